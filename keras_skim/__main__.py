@@ -1,5 +1,7 @@
 """The `keras-skim` command."""
 
+import click
+
 from keras_skim.calibrate import calibrate
 from keras_skim.cli import run
 from keras_skim.describe import describe
@@ -12,7 +14,8 @@ from keras_skim.train import train
 
 def main() -> None:
     """Run the verb that the command line names."""
-    run(train, predict, evaluate, calibrate, describe, serve, reproduce)
+    verbs = [train, predict, evaluate, calibrate, describe, serve, reproduce]
+    run(click.Group(commands=verbs, help="Skim easy texts, and read the hard ones properly."))
 
 
 if __name__ == "__main__":

@@ -4,13 +4,13 @@ import os
 
 from keras_skim.terminal import silenced
 
-__all__ = ["keras", "tf"]
+__all__ = ["CORES", "keras", "tf"]
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 # The BiLSTM's two directions run side by side. Half the cores each is a third faster than all.
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(_CORES // 2, 1)))
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(CORES // 2, 1)))
 
 with silenced():
     import keras

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from keras_skim.cli import Data, Escalate, LabelColumn, MaxLoss, Model, TextColumn, run
+import click
+
+from keras_skim import cli
 from keras_skim.errors import SkimError
 from keras_skim.options import check_operating_point
 from keras_skim.terminal import note, printable
@@ -13,13 +15,20 @@ if TYPE_CHECKING:
     from keras_skim.runtime.local import LocalCascade
 
 
+@click.command(epilog=f"{cli.MODEL_HELP} {cli.DATA_HELP}")
+@click.argument("model")
+@click.argument("data")
+@cli.escalate_option
+@cli.max_loss_option
+@cli.text_column_option
+@cli.label_column_option
 def calibrate(
-    model: Model,
-    data: Data,
-    escalate: Escalate = None,
-    max_loss: MaxLoss = None,
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
+    model: str,
+    data: str,
+    escalate: float | None,
+    max_loss: float | None,
+    text_column: str | None,
+    label_column: str | None,
 ) -> None:
     """Move a model's threshold without training it again. --escalate needs no labels."""
     from keras_skim.api import tell_skipped
@@ -69,4 +78,4 @@ def _fresh(cascade: "LocalCascade", texts: Sequence[str], parts: list[str]) -> l
 
 
 if __name__ == "__main__":
-    run(calibrate)
+    cli.run(calibrate)

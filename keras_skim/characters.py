@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 # A solo character is a word by itself. An ignored one vanishes without splitting its word.
-IGNORED, SPACE, LETTER, SOLO = range(4)
+IGNORED, SPACE, SOLO, LETTER = range(4)
+KIND = 2**18  # A character's code is its kind times this, plus the code point that it folds to.
 PAGE = 64
 # Code points past this one (rare ideographs, tags, private use) are read as this one, a space.
 LAST = 0x2FFFF
@@ -44,11 +45,12 @@ _PLAIN = {
 class CharacterTable(NamedTuple):
     """Each distinct page of code points, stored once.
 
-    A code point's row is `offsets[point // PAGE] + point`. It folds to `point + shifts[row]`.
+    The table runs backward, so that a ReLU can stop at `LAST`. With `back = LAST - point`, a code
+    point's code is `shifts[offsets[back // PAGE] + back] - back`. The last page is for the marker,
+    which is the solo character 0.
     """
 
     offsets: NDArray[np.int32]
-    kinds: NDArray[np.int8]
     shifts: NDArray[np.int32]
 
 
@@ -81,17 +83,21 @@ def describe(char: str) -> tuple[int, str]:
     return SOLO if category[0] in "PS" or _within(char, _UNSPACED) else LETTER, folded
 
 
+def code(char: str) -> int:
+    """Return a character's kind and its folded form in one number."""
+    kind, folded = describe(char)
+    return kind * KIND + ord(folded)
+
+
 @cache
 def character_table() -> CharacterTable:
-    """Tabulate `describe` for the tokenizer's graph."""
-    described = (describe.__wrapped__(chr(point)) for point in range(LAST + 1))
-    rows = np.array([(kind, ord(folded)) for kind, folded in described], np.int32)
-    rows[:, 1] -= np.arange(LAST + 1, dtype=np.int32)
-    pages, order = np.unique(rows.reshape(-1, PAGE, 2), axis=0, return_inverse=True)
+    """Tabulate the codes for the tokenizer's graph."""
+    described = (describe.__wrapped__(chr(point)) for point in range(LAST, -1, -1))
+    codes = [kind * KIND + ord(folded) for kind, folded in described] + [SOLO * KIND] * PAGE
+    shifts = np.array(codes) + np.arange(len(codes))
+    pages, order = np.unique(shifts.reshape(-1, PAGE), axis=0, return_inverse=True)
     offsets = (order.ravel() - np.arange(order.size)) * PAGE
-    return CharacterTable(
-        offsets.astype(np.int32), pages[..., 0].ravel().astype(np.int8), pages[..., 1].ravel()
-    )
+    return CharacterTable(offsets.astype(np.int32), pages.ravel().astype(np.int32))
 
 
 def fold_word(word: str) -> str | None:

@@ -3,15 +3,20 @@
 from collections import Counter
 from json import dumps
 
-from keras_skim.cli import Data, Json, LabelColumn, TextColumn, run
+import click
+
+from keras_skim.cli import DATA_HELP, json_option, label_column_option, run, text_column_option
 from keras_skim.terminal import printable
 
 _EXAMPLES = 5
 
 
-def describe(
-    data: Data, json: Json = False, text_column: TextColumn = None, label_column: LabelColumn = None
-) -> None:
+@click.command(epilog=DATA_HELP)
+@click.argument("data")
+@json_option
+@text_column_option
+@label_column_option
+def describe(data: str, json: bool, text_column: str | None, label_column: str | None) -> None:
     """Show how a file or folder is read: its columns, labels and skipped rows."""
     from keras_skim.data.cleaning import parts_of
     from keras_skim.data.sources import load

@@ -2,24 +2,32 @@
 
 from json import dumps
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from keras_skim.cli import Data, Json, LabelColumn, Model, TextColumn, run
+from keras_skim import cli
 from keras_skim.terminal import note, printable
 
 
+@click.command(epilog=f"{cli.MODEL_HELP} {cli.DATA_HELP}")
+@click.argument("model")
+@click.argument("data")
+@cli.json_option
+@click.option(
+    "--report",
+    type=cli.PATH,
+    metavar="FOLDER",
+    help="Where to write the report. By default, in MODEL.",
+)
+@cli.text_column_option
+@cli.label_column_option
 def evaluate(
-    model: Model,
-    data: Data,
-    json: Json = False,
-    report: Annotated[
-        Path | None,
-        typer.Option(metavar="FOLDER", help="Where to write the report. By default, in MODEL."),
-    ] = None,
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
+    model: str,
+    data: str,
+    json: bool,
+    report: Path | None,
+    text_column: str | None,
+    label_column: str | None,
 ) -> None:
     """Measure a model on labelled rows: the data's test rows, if it has several parts."""
     from keras_skim.api import tell_skipped
@@ -47,4 +55,4 @@ def evaluate(
 
 
 if __name__ == "__main__":
-    run(evaluate)
+    cli.run(evaluate)

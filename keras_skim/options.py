@@ -1,7 +1,9 @@
 """What a user can choose about a training run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, get_args
+from os import PathLike, fspath
+from typing import Any, Literal, get_args
 
 from keras_skim.errors import SkimError
 
@@ -9,6 +11,7 @@ RecipeName = Literal["default", "paper"]
 Pooling = Literal["last", "mean", "max", "mean+max", "attention", "max-attention"]
 Gate = Literal["threshold", "decision"]
 Use = Literal["cascade", "skim", "reader"]
+Model = str | Callable[[list[str]], Any]
 
 DEFAULT_SIZE = 2_000_000
 SMALLEST_SIZE = 250_000
@@ -27,6 +30,10 @@ class Options:
         escalate: The share of texts to escalate.
         max_loss: The accuracy that may be lost against escalating everything, as a promise.
         max_size: The most bytes that `skim.tflite` may take.
+        reader: `bilstm`, a Hugging Face model's name or folder, or a function from a list of texts
+            to their probabilities.
+        teacher: The same, or `none`. It teaches the skim model and the BiLSTM. By default a Hugging
+            Face reader teaches, and a function, whose calls may be dear, does not.
     """
 
     seed: int = 0
@@ -37,8 +44,25 @@ class Options:
     escalate: float | None = None
     max_loss: float | None = None
     max_size: int | None = None
+    reader: Model = "bilstm"
+    teacher: Model | None = None
 
     def __post_init__(self) -> None:
+        for role in ("reader", "teacher"):
+            model = getattr(self, role)
+            if isinstance(model, PathLike):
+                object.__setattr__(self, role, model := fspath(model))
+            unset = role == "teacher" and model is None
+            if not (unset or callable(model) or (isinstance(model, str) and model.strip())):
+                raise SkimError(
+                    f"The {role} must be a name, a folder or a function, not {model!r:.60}."
+                )
+        if self.recipe == "paper" and (
+            self.reader != "bilstm" or self.teacher not in (None, "none")
+        ):
+            raise SkimError(
+                "The paper recipe has a BiLSTM and no teacher: drop --reader and --teacher."
+            )
         check_choice("recipe", self.recipe, get_args(RecipeName))
         check_choice("pooling", self.pooling, get_args(Pooling))
         if self.gate is not None:

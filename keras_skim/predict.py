@@ -1,66 +1,86 @@
 """The `predict` verb."""
 
-from json import dumps
-from typing import Annotated
+from pathlib import Path
+from typing import get_args
 
-import typer
+import click
 
-from keras_skim.cli import Json, Model, TextColumn, run
+from keras_skim.cli import MODEL_HELP, PATH, json_option, run, text_column_option
 from keras_skim.errors import SkimError
 from keras_skim.options import Use
-from keras_skim.terminal import note, printable
-
-_CHUNK = 4096
+from keras_skim.terminal import note
 
 
+@click.command(epilog=MODEL_HELP)
+@click.argument("model")
+@click.argument("texts", nargs=-1, metavar="[TEXT]...")
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="FILE",
+    help="A .txt file with a text a line, or a table. Repeat it, or quote a pattern: 'logs/*.csv'.",
+)
+@click.option(
+    "--output",
+    type=PATH,
+    help="Write the input's table, with the results added, to this .csv or .tsv file. "
+    "For several inputs, give a folder.",
+)
+@click.option(
+    "--use",
+    type=click.Choice(get_args(Use)),
+    default="cascade",
+    help="'skim' escalates no text, and 'reader' every one.",
+)
+@click.option(
+    "--server",
+    metavar="URL",
+    help="Escalate to this server. MODEL then needs only skim.tflite. "
+    "KERAS_SKIM_TOKEN holds its token.",
+)
+@click.option(
+    "--deadline",
+    type=float,
+    metavar="SECONDS",
+    help="The most to wait for the server on each 4,096 texts. By default, 2 for each request.",
+)
+@click.option("--ray", metavar="ADDRESS", help="Answer the inputs on this Ray cluster, or 'auto'.")
+@json_option
+@text_column_option
 def predict(
-    model: Model,
-    texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None,
-    input_file: Annotated[
-        str | None,
-        typer.Option("--input", metavar="FILE", help="A .txt file with a text a line, or a table."),
-    ] = None,
-    use: Annotated[
-        Use, typer.Option(help="'skim' escalates no text, and 'reader' every one.")
-    ] = "cascade",
-    server: Annotated[
-        str | None,
-        typer.Option(
-            metavar="URL",
-            help="Escalate to this server. MODEL then needs only skim.tflite. "
-            "KERAS_SKIM_TOKEN holds its token.",
-        ),
-    ] = None,
-    deadline: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SECONDS",
-            help=f"The most to wait for the server on each {_CHUNK:,} texts. "
-            "By default, 2 for each request.",
-        ),
-    ] = None,
-    json: Json = False,
-    text_column: TextColumn = None,
+    model: str,
+    texts: tuple[str, ...],
+    inputs: tuple[str, ...],
+    output: Path | None,
+    use: Use,
+    server: str | None,
+    deadline: float | None,
+    ray: str | None,
+    json: bool,
+    text_column: str | None,
 ) -> None:
     """Print a line for each text: its label, the confidence, and which model answered."""
+    from keras_skim.bulk.answers import lines
     from keras_skim.runtime.cascade import Cascade
 
     cascade = Cascade.load(model, server, deadline=deadline)
-    if bool(texts) == (input_file is not None):
+    if bool(texts) == bool(inputs):
         raise SkimError("Give either texts after MODEL, or a file with --input.")
-    if input_file is not None:
-        from keras_skim.data.sources import load_texts
+    if texts and (output or ray):
+        raise SkimError("--output and --ray are for files: give --input in place of texts.")
+    if output and json:
+        raise SkimError("--output writes a table and --json prints JSON. Give one of them.")
+    if texts:
+        results = cascade.predict(texts, use)
+        print(lines(results, json), end="")
+        count, fallbacks = len(results), sum(result.source == "fallback" for result in results)
+    else:
+        from keras_skim.bulk.run import answer_files
 
-        texts = load_texts(input_file, text_column)
-    assert texts is not None
-    fallbacks = 0
-    for start in range(0, len(texts), _CHUNK):
-        for result in cascade.predict(texts[start : start + _CHUNK], use):
-            plain = f"{printable(result.label)}\t{result.confidence:.3f}\t{result.source}"
-            print(dumps(result._asdict()) if json else plain)
-            fallbacks += result.source == "fallback"
+        count, fallbacks = answer_files(cascade, inputs, text_column, use, json, output, ray)
     if fallbacks:
-        note(f"The reader could not be asked about {fallbacks:,} of {len(texts):,} texts.")
+        note(f"The reader could not be asked about {fallbacks:,} of {count:,} texts.")
 
 
 if __name__ == "__main__":

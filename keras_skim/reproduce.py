@@ -2,30 +2,38 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
+import click
 
-from keras_skim.cli import DATA_HELP, LabelColumn, TextColumn, run
+from keras_skim.cli import DATA_HELP, PATH, label_column_option, run, text_column_option
 from keras_skim.errors import SkimError
 from keras_skim.terminal import note
 
-Out = Annotated[
-    Path, typer.Option(metavar="FOLDER", help="For the results. Runs that it has are not repeated.")
-]
-Draw = Annotated[
-    bool, typer.Option("--draw", help="Run nothing: only draw the folder's tables and figures.")
-]
 _VECTORS = "A GloVe name, or a GloVe or word2vec text file."
+_draw_option = click.option(
+    "--draw", is_flag=True, help="Run nothing: only draw the folder's tables and figures."
+)
 
 
-def skim(
-    data: Annotated[str, typer.Argument(metavar="[DATA]", help=DATA_HELP)] = "sst",
-    vectors: Annotated[str, typer.Option(help=_VECTORS)] = "glove.840B.300d",
-    seeds: Annotated[int, typer.Option(min=1)] = 10,
-    out: Out = Path("runs/reproduce/skim"),
-    draw: Draw = False,
-) -> None:
+def _out_option(study: str) -> Any:
+    about = "For the results. Runs that it has are not repeated."
+    default = f"runs/reproduce/{study}"
+    return click.option("--out", type=PATH, default=default, metavar="FOLDER", help=about)
+
+
+@click.group()
+def reproduce() -> None:
+    """Reproduce a paper."""
+
+
+@reproduce.command(epilog=f"{DATA_HELP} By default, 'sst'.")
+@click.argument("data", default="sst")
+@click.option("--vectors", default="glove.840B.300d", help=_VECTORS)
+@click.option("--seeds", type=click.IntRange(1), default=10)
+@_out_option("skim")
+@_draw_option
+def skim(data: str, vectors: str, seeds: int, out: Path, draw: bool) -> None:
     """Johansen and Socher 2017, "Learning when to skim and when to read"."""
     from keras_skim.experiments import skim as study
 
@@ -35,32 +43,44 @@ def skim(
     _show(study.draw(out), out)
 
 
+@reproduce.command(epilog=f"{DATA_HELP} It holds the long texts.")
+@click.argument("data", required=False)
+@click.option(
+    "--preset",
+    type=click.Choice(["small", "full"]),
+    default="small",
+    help="'small' suits 2 cores. 'full' is the authors' protocol, for a GPU.",
+)
+@click.option(
+    "--size",
+    type=click.IntRange(2),
+    multiple=True,
+    help="A training size, for the preset's. Repeatable.",
+)
+@click.option("--seeds", type=click.IntRange(1), help="By default, the preset's.")
+@click.option("--vectors", help=f"{_VECTORS} By default, GloVe 6B.")
+@click.option(
+    "--short", default="sst", metavar="DATA|none", help="Where to find texts of under 30 words."
+)
+@click.option(
+    "--distractors", metavar="PATH", help="A .txt file or a folder of them. By default, WikiText-2."
+)
+@_out_option("pooling")
+@_draw_option
+@text_column_option
+@label_column_option
 def pooling(
-    data: Annotated[
-        str | None, typer.Argument(metavar="DATA", help=f"The long texts. {DATA_HELP}")
-    ] = None,
-    preset: Annotated[
-        Literal["small", "full"],
-        typer.Option(help="'small' suits 2 cores. 'full' is the authors' protocol, for a GPU."),
-    ] = "small",
-    size: Annotated[
-        list[int] | None, typer.Option(min=2, help="A training size, for the preset's. Repeatable.")
-    ] = None,
-    seeds: Annotated[int | None, typer.Option(min=1, help="By default, the preset's.")] = None,
-    vectors: Annotated[str | None, typer.Option(help=f"{_VECTORS} By default, GloVe 6B.")] = None,
-    short: Annotated[
-        str, typer.Option(metavar="DATA|none", help="Where to find texts of under 30 words.")
-    ] = "sst",
-    distractors: Annotated[
-        str | None,
-        typer.Option(
-            metavar="PATH", help="A .txt file or a folder of them. By default, WikiText-2."
-        ),
-    ] = None,
-    out: Out = Path("runs/reproduce/pooling"),
-    draw: Draw = False,
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
+    data: str | None,
+    preset: str,
+    size: tuple[int, ...],
+    seeds: int | None,
+    vectors: str | None,
+    short: str,
+    distractors: str | None,
+    out: Path,
+    draw: bool,
+    text_column: str | None,
+    label_column: str | None,
 ) -> None:
     """Maini et al. 2020, "Why and when should you pool?"."""
     from keras_skim.experiments import pooling as study
@@ -86,9 +106,5 @@ def _show(tables: str, out: Path) -> None:
     note(f"These tables and the figures are in {out / 'README.md'}.")
 
 
-reproduce = typer.Typer(name="reproduce", help="Reproduce a paper.", no_args_is_help=True)
-reproduce.command()(skim)
-reproduce.command()(pooling)
-
 if __name__ == "__main__":
-    run(skim, pooling)
+    run(reproduce)

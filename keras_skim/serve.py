@@ -1,29 +1,35 @@
 """The `serve` verb."""
 
-from typing import Annotated
+import click
 
-import typer
-
-from keras_skim.cli import Model, run
+from keras_skim.cli import MODEL_HELP, run
 
 
+@click.command(epilog=MODEL_HELP)
+@click.argument("model")
+@click.option(
+    "--host", default="127.0.0.1", help="Beyond loopback, set a token in KERAS_SKIM_TOKEN."
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes any free port.")
+@click.option(
+    "--workers", type=click.IntRange(1), default=1, help="Processes. Each uses about one core."
+)
+@click.option("--no-token", is_flag=True, help="Answer anyone who can reach the address.")
+@click.option(
+    "--allow-origin",
+    multiple=True,
+    metavar="ORIGIN",
+    help="A site whose pages may call the server. Repeatable.",
+)
+@click.option("--demo", is_flag=True, help="Add a page that runs the cascade in a browser.")
 def serve(
-    model: Model,
-    host: Annotated[
-        str, typer.Option(help="Beyond loopback, set a token in KERAS_SKIM_TOKEN.")
-    ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
-    workers: Annotated[int, typer.Option(min=1, help="Processes. Each uses about one core.")] = 1,
-    no_token: Annotated[
-        bool, typer.Option("--no-token", help="Answer anyone who can reach the address.")
-    ] = False,
-    allow_origin: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ORIGIN", help="A site whose pages may call the server. Repeatable."),
-    ] = None,
-    demo: Annotated[
-        bool, typer.Option("--demo", help="Add a page that runs the cascade in a browser.")
-    ] = False,
+    model: str,
+    host: str,
+    port: int,
+    workers: int,
+    no_token: bool,
+    allow_origin: tuple[str, ...],
+    demo: bool,
 ) -> None:
     """Serve the reader over HTTP, for the texts that devices escalate."""
     from keras_skim.runtime.cascade import Cascade
@@ -31,8 +37,12 @@ def serve(
     from keras_skim.server.demo import install_litert
     from keras_skim.server.launch import launch
 
-    access = access_for(host, no_token, allow_origin or [])
-    files = Cascade.load(model).files
+    access = access_for(host, no_token, list(allow_origin))
+    cascade = Cascade.load(model)
+    if cascade.info.reader != "bilstm":
+        cascade.reader(["ready"])  # One that cannot start should say so here, and not in a worker.
+    files = cascade.files
+    del cascade
     launch(files, access, install_litert() if demo else None, host, port, workers)
 
 

@@ -21,14 +21,16 @@ def note(message: str) -> None:
 
 
 @contextmanager
-def progress(title: str, total: float | None) -> Iterator[Callable[[float], None]]:
+def progress(
+    title: str, total: float | None, hidden: bool = False
+) -> Iterator[Callable[[float], None]]:
     """Show a bar on a terminal or in a notebook, and yield a function that sets how far it is."""
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    hidden = not (console.is_terminal or console.is_jupyter)
+    hidden = hidden or not (console.is_terminal or console.is_jupyter)
     with Progress(console=console, transient=True, disable=hidden, redirect_stdout=False) as bar:
         task = bar.add_task(escape(printable(title)), total=total)
         yield lambda done: bar.update(task, completed=done)

@@ -1,5 +1,6 @@
 """Raw text as the code points that every model takes, in training and in the exported files."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -10,11 +11,17 @@ from numpy.typing import NDArray
 MAX_CHARS = 20_000
 MARKER = -1  # In a packed vector, this stands before each text.
 _PACKED_CHARS = 32_768
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def code_points(text: str) -> NDArray[np.int32]:
     """Return the first `MAX_CHARS` code points of a text. Lone surrogates pass through."""
     return _decode(text[:MAX_CHARS])
+
+
+def without_surrogates(text: str) -> str:
+    """Write lone surrogates as the spaces that the models read them as, for UTF-8 and JSON."""
+    return _SURROGATE.sub(" ", text)
 
 
 def pad(rows: Sequence[NDArray[np.int32]]) -> NDArray[np.int32]:

@@ -85,11 +85,24 @@ def no_token(monkeypatch):
 
 
 @pytest.fixture
+def own_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("KERAS_SKIM_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
 def quick(monkeypatch):
     """Cut every schedule to two short rounds."""
     from keras_skim.training import settings
 
-    for name in ("DEFAULT_SKIM", "DEFAULT_READER", "PAPER_SKIM", "PAPER_READER"):
+    for name in (
+        "DEFAULT_SKIM",
+        "DEFAULT_READER",
+        "PAPER_SKIM",
+        "PAPER_READER",
+        "TAUGHT_SKIM",
+        "TAUGHT_READER",
+    ):
         old = getattr(settings, name)
         short = replace(old.schedule, max_rounds=2, round_steps=30)
         monkeypatch.setattr(settings, name, replace(old, schedule=short))

@@ -110,7 +110,7 @@ def test_the_files_have_only_built_in_ops_and_aligned_int8_weights(model, name):
         for tensor in graph.tensors
         if (data := file.buffers[tensor.buffer].data) is not None
     ]
-    width = 48 if name == "skim.tflite" else 128
+    width = 32 if name == "skim.tflite" else 128
     # The last layer, with a row for each of the three labels, is too small to be worth rounding.
     tables = [t for t, _ in constants if list(t.shape[1:]) == [width] and t.shape[0] > 3]
     assert {table.type for table in tables} == {schema.TensorType.INT8}

@@ -34,7 +34,7 @@ def test_the_python_client_passes_the_conformance_cases(released):
 )
 def test_the_cases_catch_a_client_that_passes_text_wrongly(released, mistake, caught_by):
     case = CASES[caught_by]
-    scores = released.skim.one(np.array(mistake(case["text"]), np.int32))
+    scores = np.array(released.skim.alone("".join(map(chr, mistake(case["text"]))))[0])
     assert np.abs(scores - case["scores"]).max() > CONFORMANCE["tolerance"]
 
 
@@ -51,4 +51,4 @@ def test_the_released_model_meets_its_targets_on_sst(released):
 def test_the_servers_requirements_are_the_projects_own():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     _, *lines = (ROOT / "export" / "requirements.txt").read_text().splitlines()
-    assert set(lines) < set(project["dependencies"])
+    assert set(lines) < {*project["dependencies"], *project["optional-dependencies"]["transformer"]}

@@ -57,7 +57,7 @@ def test_a_saved_copy_is_whole_but_leaves_the_report_behind(cascade, model, tmp_
         (lambda f: edit(f, labels=["a", "b", "c"]), "differ in labels or threshold"),
         (lambda f: edit(f, threshold=0.123), "use calibrate"),
         (lambda f: edit(f, weights=None), "model.json cannot be read"),
-        (lambda f: edit(f, format_version=2, sha256=None), "version 2.*Upgrade"),
+        (lambda f: edit(f, format_version=3, sha256=None), "version 3.*Upgrade"),
     ],
 )
 def test_a_missing_damaged_or_newer_model_names_the_cause(copy, harm, cause):

@@ -1,55 +1,77 @@
 """The check that the exported files answer as the Keras models do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from keras_skim.errors import SkimError
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.runtime.reader_file import ReaderFile
+from keras_skim.runtime.encoder_file import EncoderFile
+from keras_skim.runtime.function_reader import Reader
 from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.text import code_points, map_batches
 
 _AWKWARD = ["", "\0", "qzxv \ud800", "Ça va? İYİ 好吃 ❤️"]
 # Rounding to int8 moves a probability by about 0.003, which can only flip a near tie.
 _MEAN_GAP, _WIDE_GAP, _WIDE_SHARE = 0.02, 0.15, 0.005
+# A transformer is rounded at every layer, and one text in a hundred is that far out.
+_ENCODER_WIDE_SHARE, _ENCODER_PIECES = 0.1, 5_000
 
 
-def check_files(
-    skim: keras.Model,
-    reader: keras.Model,
-    skim_file: SkimFile,
-    reader_file: ReaderFile,
-    texts: Sequence[str],
-) -> dict[str, float]:
-    """Return the share of texts on which each file gives Keras's label, or fail if it strays."""
+def check_skim(model: keras.Model, file: SkimFile, texts: Sequence[str]) -> float:
+    """Return the share of texts on which the file gives Keras's label, or fail if it strays."""
     everything = [*texts, *_AWKWARD]
-    rows = [code_points(text) for text in everything]
 
-    @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int32)])
-    def run_keras(text: tf.Tensor) -> tf.Tensor:
-        skimmed = skim(text)
-        return tf.concat([skimmed["scores"], tf.nn.softmax(reader(text)), skimmed["gate"]], 1)
+    def outputs(text: tf.Tensor) -> tf.Tensor:
+        skimmed = model(text)
+        return tf.concat([skimmed["scores"], skimmed["gate"]], 1)
 
-    expected = map_batches(run_keras, rows)
-    skimmed, read = np.split(expected[:, :-1], 2, axis=1)
-    scores, gate, _ = skim_file(everything)
-    reader_scores = reader_file(everything)
-    _compare("skim.tflite's scores", scores, skimmed)
-    _compare("skim.tflite's gates", gate[:, None], expected[:, -1:])
-    _compare("reader.tflite's scores", reader_scores, read)
-    _compare("skim.tflite's single scores", np.array([skim_file.one(r) for r in rows]), skimmed)
-    return {
-        name: float(np.mean(ours[: len(texts)].argmax(1) == theirs[: len(texts)].argmax(1)))
-        for name, ours, theirs in (("skim", scores, skimmed), ("reader", reader_scores, read))
-    }
+    expected, gates = np.split(_run(outputs, [*map(code_points, everything)]), [-1], axis=1)
+    scores, gate, _ = file(everything)
+    _compare("skim.tflite's scores", scores, expected)
+    _compare("skim.tflite's gates", gate[:, None], gates)
+    _compare(
+        "skim.tflite's single scores", np.array([file.alone(t)[0] for t in everything]), expected
+    )
+    return _same_label(scores, expected)
 
 
-def _compare(what: str, actual: Floats, expected: Floats) -> None:
+def check_reader(model: keras.Model, file: Reader, texts: Sequence[str]) -> float:
+    """Do the same for the BiLSTM."""
+    everything = [*texts, *_AWKWARD]
+    expected = _run(lambda text: tf.nn.softmax(model(text)), [*map(code_points, everything)])
+    _compare("reader.tflite's scores", scores := file(everything), expected)
+    return _same_label(scores, expected)
+
+
+def check_encoder(
+    model: keras.Model, columns: list[int], file: EncoderFile, texts: Sequence[str]
+) -> float:
+    """Do the same for a transformer, on as many of the texts as take Keras a few seconds."""
+    step = 1 + sum(map(len, file.pieces.tokenize(texts))) // _ENCODER_PIECES
+    everything = [*texts[::step], *_AWKWARD]
+    expected = _run(lambda ids: tf.nn.softmax(model(ids)), file.pieces.tokenize(everything))[
+        :, columns
+    ]
+    _compare("the transformer's scores", scores := file(everything), expected, _ENCODER_WIDE_SHARE)
+    return _same_label(scores, expected)
+
+
+def _run(function: Callable[[tf.Tensor], tf.Tensor], rows: list[NDArray[np.int32]]) -> Floats:
+    signature = [tf.TensorSpec([None, None], tf.int32)]
+    return map_batches(tf.function(function, input_signature=signature, autograph=False), rows)
+
+
+def _same_label(actual: Floats, expected: Floats) -> float:
+    return float(np.mean((actual.argmax(1) == expected.argmax(1))[: -len(_AWKWARD)]))
+
+
+def _compare(what: str, actual: Floats, expected: Floats, wide_share: float = _WIDE_SHARE) -> None:
     gaps = np.abs(actual - expected).max(axis=1)
-    if not (gaps.mean() <= _MEAN_GAP and np.mean(gaps > _WIDE_GAP) <= _WIDE_SHARE):
+    if not (gaps.mean() <= _MEAN_GAP and np.mean(gaps > _WIDE_GAP) <= wide_share):
         raise SkimError(
             f"Export failed, and nothing was written: {what} differ from Keras's by "
             f"{gaps.mean():.3f} on average and up to {gaps.max():.3f}. This is a fault in "

@@ -1,6 +1,7 @@
 """What the two files share: an int8 table with a scale a row, and the converter's settings."""
 
 import io
+import json
 import logging
 import tempfile
 from collections.abc import Callable, Mapping
@@ -40,6 +41,15 @@ def dense(layer: keras.layers.Dense, inputs: tf.Tensor) -> tf.Tensor:
     """Apply a layer with its weights as constants of the graph."""
     kernel, bias = constants(layer)
     return layer.activation(inputs @ kernel + bias)
+
+
+def info_outputs(info: Mapping[str, Any], zero: tf.Tensor) -> dict[str, tf.Tensor]:
+    """Return the outputs of a signature that gives a file's description as JSON.
+
+    Java refuses a signature with no input, and old runtimes an output that is a constant.
+    """
+    about = np.frombuffer(json.dumps(info).encode(), np.uint8)
+    return {"json": tf.reshape(tf.gather(about[None], zero), about.shape)}
 
 
 def convert(

@@ -1,17 +1,17 @@
 """`skim.tflite`: raw text in; scores, gate and escalate out."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_skim.conversion.converter import convert, dense, int8_table
-from keras_skim.models.tokenizer import pack
+from keras_skim.conversion.converter import constants, convert, dense, info_outputs
+from keras_skim.models.skim import BagPooling
+from keras_skim.models.tokenizer import PADDING, owners
 from keras_skim.runtime.skim_file import THRESHOLD_TENSOR
-from keras_skim.text import MAX_CHARS
+from keras_skim.text import MARKER, MAX_CHARS
 
 # The threshold is set later, on this file's own scores. Until then it holds a value to find it by.
 _PLACEHOLDER = np.float32(1.2345678)
@@ -20,12 +20,11 @@ _PLACEHOLDER = np.float32(1.2345678)
 def convert_skim(model: keras.Model, info: Mapping[str, Any]) -> bytes:
     """Convert a model from `add_gate` whose embeddings are folded. It escalates nothing yet."""
     text = tf.TensorSpec([None], tf.int32, name="text")
-    about = np.frombuffer(json.dumps(info).encode(), np.uint8)
 
     # Signatures are sorted by name, and bindings without signatures run the first.
     @tf.function(input_signature=[text], autograph=False)
     def serving_default(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return _run_one(model, text)
+        return _run_one(model, text[:MAX_CHARS])
 
     fixed = [tf.TensorSpec([MAX_CHARS], tf.int32, "text"), tf.TensorSpec([1], tf.int32, "length")]
 
@@ -36,19 +35,11 @@ def convert_skim(model: keras.Model, info: Mapping[str, Any]) -> bytes:
 
     @tf.function(input_signature=[tf.TensorSpec([1], tf.int32, name="zero")], autograph=False)
     def serving_info(zero: tf.Tensor) -> dict[str, tf.Tensor]:
-        # Java refuses a signature with no input, and old runtimes an output that is a constant.
-        return {
-            "json": tf.reshape(tf.gather(about[None], zero), about.shape),
-            "threshold": tf.gather(_PLACEHOLDER.reshape(1), zero),
-        }
+        return {**info_outputs(info, zero), "threshold": tf.gather(_PLACEHOLDER.reshape(1), zero)}
 
     @tf.function(input_signature=[text], autograph=False)
     def serving_packed(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = _run(model, text, tf.reduce_sum(tf.cast(text < 0, tf.int32)))
-        return {
-            **outputs,
-            **{name: tf.reshape(outputs[name], [-1]) for name in ("gate", "escalate")},
-        }
+        return _run_packed(model, text)
 
     signatures = (serving_default, serving_fixed, serving_info, serving_packed)
     names = {_PLACEHOLDER.tobytes(): THRESHOLD_TENSOR}
@@ -56,19 +47,71 @@ def convert_skim(model: keras.Model, info: Mapping[str, Any]) -> bytes:
 
 
 def _run_one(model: keras.Model, text: tf.Tensor) -> dict[str, tf.Tensor]:
-    outputs = _run(model, pack(tf.reshape(text, [1, -1])), 1)
-    return {name: tf.reshape(value, [value.shape[-1]]) for name, value in outputs.items()}
+    columns = model.get_layer("tokenizer").packed_ids(tf.concat([[MARKER], text], 0), steady=True)
+    ids = tf.concat(columns, 0)
+    count = tf.reduce_sum(tf.cast(ids > PADDING, tf.float32), keepdims=True)
+
+    def pool(layer: BagPooling, vectors: tf.Tensor) -> tf.Tensor:
+        if layer.first_pair is None:
+            total = tf.reduce_sum(vectors, 0, True)
+        else:
+            place = tf.cumsum(tf.cast(columns[0] > PADDING, tf.int32))
+            half = tf.concat([tf.cast(place + place > place[-1], tf.int32)] * len(columns), 0)
+            total = tf.math.unsorted_segment_sum(vectors, half, 2)
+            total = tf.reshape(total, [1, 2 * vectors.shape[1]])
+        return layer.join(total, count, tf.reduce_max(vectors, 0, True))
+
+    outputs = _outputs(model, ids, pool)
+    return {**outputs, "scores": tf.reshape(outputs["scores"], [outputs["scores"].shape[-1]])}
 
 
-def _run(model: keras.Model, packed: tf.Tensor, texts: Any) -> dict[str, tf.Tensor]:
-    """Follow the Keras model's layers on packed texts, which need no padding."""
-    columns, owner = model.get_layer("tokenizer").packed_ids(packed)
-    ids, owner = tf.concat(columns, 0), tf.concat([owner] * len(columns), 0)
+def _run_packed(model: keras.Model, text: tf.Tensor) -> dict[str, tf.Tensor]:
+    words, *pairs = model.get_layer("tokenizer").packed_ids(text)
+    owner = owners(words)
+    texts = owner[-1] + 1
+    # Most neighbours are no known pair, and dropping those is cheaper than pooling them.
+    known = [tf.where(column) for column in pairs]
+
+    def with_pairs(of_words: tf.Tensor, of_pairs: list[tf.Tensor]) -> tf.Tensor:
+        return tf.concat([of_words, *map(tf.gather_nd, of_pairs, known)], 0)
+
+    ids, text_of = with_pairs(words, pairs), with_pairs(owner, [owner])
+    count = tf.math.unsorted_segment_sum(tf.cast(ids > PADDING, tf.float32), text_of, texts)
+
+    def pool(layer: BagPooling, vectors: tf.Tensor) -> tf.Tensor:
+        if layer.first_pair is None:
+            total = tf.math.unsorted_segment_sum(vectors, text_of, texts)
+        else:
+            place = tf.range(tf.shape(words)[0])
+            ends = tf.math.unsorted_segment_min(place, owner, texts)
+            ends += tf.math.unsorted_segment_max(place, owner, texts)
+            half = owner + owner + tf.cast(place + place > tf.gather(ends, owner), tf.int32)
+            total = tf.math.unsorted_segment_sum(vectors, with_pairs(half, [half]), 2 * texts)
+            total = tf.reshape(total, [-1, 2 * vectors.shape[1]])
+        peak = tf.math.unsorted_segment_max(vectors, text_of, texts)
+        return layer.join(total, tf.expand_dims(count, 1), peak)
+
+    return _outputs(model, ids, pool)
+
+
+def _outputs(
+    model: keras.Model, ids: tf.Tensor, pool: Callable[[BagPooling, tf.Tensor], tf.Tensor]
+) -> dict[str, tf.Tensor]:
+    """Follow the Keras model's layers. `pool` does what its pooling layer does, without padding.
+
+    Every text has a `PADDING` id, whose zeros keep the maximum from being negative.
+    """
 
     def features(trunk: keras.Model) -> tf.Tensor:
-        vectors = int8_table(trunk.get_layer("embedding"))(ids)
-        pooled = trunk.get_layer("pooling").packed(vectors, ids, owner, texts)
-        return dense(trunk.get_layer("hidden"), pooled)
+        # With a scale a column, pooling can run on the integers, and the kernel takes the scales.
+        table = constants(trunk.get_layer("embedding"))[0].copy()
+        table[PADDING] = 0
+        scales = np.maximum(np.abs(table).max(axis=0), np.float32(1e-12)) / 127
+        vectors = tf.cast(tf.gather(np.rint(table / scales).astype(np.int8), ids), tf.float32)
+        pooled = pool(trunk.get_layer("pooling"), vectors)
+        hidden = trunk.get_layer("hidden")
+        kernel, bias = constants(hidden)
+        return hidden.activation(pooled @ (kernel * np.resize(scales, len(kernel))[:, None]) + bias)
 
     trunks = {layer.name: features(layer) for layer in model.layers if layer.name.endswith("trunk")}
     scores = tf.nn.softmax(dense(model.get_layer("logits"), trunks["trunk"]))
@@ -79,4 +122,5 @@ def _run(model: keras.Model, packed: tf.Tensor, texts: Any) -> dict[str, tf.Tens
             gate = dense(layer, gate) if isinstance(layer, keras.layers.Dense) else gate
     else:
         gate = head.call(scores)
+    gate = tf.reshape(gate, [-1])
     return {"scores": scores, "gate": gate, "escalate": tf.cast(gate > _PLACEHOLDER, tf.int32)}

@@ -12,6 +12,18 @@ from keras_skim.errors import SkimError
 SEVERAL = "\0several values"  # Stands for a list or an object. No decoded file holds a NUL.
 
 
+class Several(str):
+    """A cell that equals `SEVERAL`, and remembers how to write what it stands for."""
+
+    written: str
+
+    def __new__(cls, written: str) -> "Several":
+        """Make the cell."""
+        cell = super().__new__(cls, SEVERAL)
+        cell.written = written
+        return cell
+
+
 def as_cell(value: object) -> str:
     """Spell a value as a spreadsheet shows it: `1` for 1.0, and nothing for a missing one."""
     if isinstance(value, bytes):

@@ -5,12 +5,13 @@ quote opens a field only if a matching one closes that field. Otherwise it is pa
 """
 
 import re
-from collections.abc import Collection, Iterator
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice, pairwise
+from math import inf
 from typing import NamedTuple
 
 from keras_skim.data.cleaning import some
-from keras_skim.data.headers import TEXT_NAMES, Table, as_table, commonest, names_both
+from keras_skim.data.headers import TEXT_NAMES, Table, as_table, commonest, continued, names_both
 from keras_skim.data.rows import label_key
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -27,10 +28,43 @@ class _Record(NamedTuple):
 
 def read_delimited(content: str, name: str, encoding: str, wanted: Collection[str]) -> Table:
     """Split a file's text into cells, finding the separator unless Excel's `sep=` names it."""
-    hint = _HINT.match(content)
-    content = content[hint.end() if hint else 0 :].rstrip("\n")
-    separator = hint[1] if hint else _find_separator(content)
+    content, separator = _unhinted(content.rstrip("\n"))
     records = _unswallowed(content, separator, list(_records(content, separator)))
+    return _table(content, separator, records, name, encoding, wanted)
+
+
+def delimited_tables(
+    parts: Iterable[str], name: str, encoding: str, wanted: Collection[str]
+) -> Iterator[Table]:
+    """Yield a table for each part of a file's text. A quoted cell may run on into the next part."""
+    first, separator, skip = None, "", 0
+    for part, following in pairwise(chain(parts, [""])):
+        content = part + following if following else part.rstrip("\n")
+        if not separator:
+            rest, separator = _unhinted(content)
+            skip = len(content) - len(rest)
+        records = list(_records(content, separator, skip, len(part)))
+        skip = (records[-1].end + 1 if records else skip) - len(part)
+        records = _unswallowed(content, separator, records)
+        if first is None:
+            yield (first := _table(content, separator, records, name, encoding, wanted))
+        else:
+            yield continued(first, [record.cells for record in records])
+
+
+def _unhinted(content: str) -> tuple[str, str]:
+    hint = _HINT.match(content)
+    return (content[hint.end() :], hint[1]) if hint else (content, _find_separator(content))
+
+
+def _table(
+    content: str,
+    separator: str,
+    records: list[_Record],
+    name: str,
+    encoding: str,
+    wanted: Collection[str],
+) -> Table:
     rows = [record.cells for record in records]
     notes = []
     if strays := [i for i, record in enumerate(records, 1) if record.stray_quote]:
@@ -43,11 +77,11 @@ def read_delimited(content: str, name: str, encoding: str, wanted: Collection[st
     return as_table(rows, name, form, wanted, separator, notes)
 
 
-def _records(content: str, separator: str) -> Iterator[_Record]:
-    mark = re.escape(separator)
+def _records(content: str, separator: str, at: int = 0, end: float = inf) -> Iterator[_Record]:
+    """Yield the records that start from `at` and before `end`."""
+    mark, end = re.escape(separator), min(end, len(content))
     field = re.compile(rf' *+"((?:[^"]++|"")*+)" *+(?![^{mark}\n])|[^{mark}\n]*')
-    at = 0
-    while at < len(content):
+    while at < end:
         start, cells, stray = at, [], False
         while match := field.match(content, at):
             quoted, at = match[1], match.end() + 1

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import count
 
 from keras_skim.data.cleaning import SEVERAL, some, usable
 from keras_skim.data.columns import Columns, column_values, is_free_text, summary, usual_length
@@ -32,19 +33,29 @@ def labelled_rows(table: Table, columns: Columns) -> DataSet:
     return usable(pairs, {**table.unread, "more separators than columns": len(lost)}, notes)
 
 
-def column_texts(table: Table, text: int) -> list[str]:
-    """Return one text a row. A blank row counts as an empty text only in a one-column table."""
-    if table.unread:
-        raise SkimError(f"{table.notes[-1]} Mend or remove them.")
-    mend, alone, texts = _mender(table, text, None), len(column_values(table)) < 2, []
-    for number, row in enumerate(table.rows, 1):
-        cells = mend(row)
-        if cells is None or cells[text] == SEVERAL:
-            fix = "Put quotes around its text" if cells is None else "Give it one text"
-            raise SkimError(f"Row {number} of the data in {table.name} has too many values. {fix}.")
-        if row or alone:
-            texts.append(cells[text].strip())
-    return texts
+def row_reader(first: Table, text: int) -> Callable[[Table], list[list[str]]]:
+    """Return a function that gives the rows of each part of a table, as wide as its first part.
+
+    A blank row counts, as an empty text, only in a one-column table.
+    """
+    mend, alone, numbers = _mender(first, text, None), len(column_values(first)) < 2, count(1)
+
+    def read(table: Table) -> list[list[str]]:
+        if table.unread:
+            raise SkimError(f"{table.notes[-1]} Mend or remove them.")
+        rows = []
+        for row, number in zip(table.rows, numbers, strict=False):
+            cells = mend(row)
+            if cells is None or cells[text] == SEVERAL:
+                fix = "Put quotes around its text" if cells is None else "Give it one text"
+                raise SkimError(
+                    f"Row {number} of the data in {table.name} has too many values. {fix}."
+                )
+            if row or alone:
+                rows.append(cells[: first.width])
+        return rows
+
+    return read
 
 
 def _mender(table: Table, text: int, label: int | None) -> Callable[[list[str]], list[str] | None]:

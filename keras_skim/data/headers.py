@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from keras_skim.data.rows import label_key
 from keras_skim.errors import SkimError
@@ -77,6 +77,15 @@ def as_table(
     if header is not None:
         header = (header + [""] * width)[:width]
     return Table(name, form, header, rows, width, separator, notes=tuple(told))
+
+
+def continued(first: Table, rows: list[list[str]]) -> Table:
+    """Return later rows of a table, without repeats of its header."""
+    rows = [row if any(map(str.strip, row)) else [] for row in rows]
+    if first.header and extent(first.header) > 1:
+        header = first.header[: extent(first.header)]
+        rows = [row for row in rows if not _same(row, header)]
+    return replace(first, rows=rows, notes=())
 
 
 def is_named(cell: str, names: Collection[str]) -> bool:

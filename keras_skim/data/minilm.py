@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.characters import fold_word
-from keras_skim.errors import SkimError
-from keras_skim.terminal import note, silenced
+from keras_skim.data.hub import hub_file
 
 REPOSITORY = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -47,17 +46,5 @@ def _spell(word: str, rows: dict[str, int]) -> list[int]:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(REPOSITORY, name)
-    if isinstance(cached, str):
-        return Path(cached)
-    note(f"Downloading {name} of {REPOSITORY} (90 MB in all, once)")
-    try:
-        with silenced():
-            return Path(hf_hub_download(REPOSITORY, name))
-    except Exception as error:  # The hub's client passes on whatever its transport raises.
-        raise SkimError(
-            f"Could not download {REPOSITORY} from the Hugging Face hub ({type(error).__name__}). "
-            "Try again, or pass --vectors with a GloVe file on disk, or --vectors none."
-        ) from error
+    advice = "Try again, or pass --vectors with a GloVe file on disk, or --vectors none."
+    return hub_file(REPOSITORY, name, advice)

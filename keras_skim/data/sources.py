@@ -1,16 +1,18 @@
 """Reading what a `DATA` argument names: a file, a folder, `sst` or `tfds:NAME`."""
 
 import os
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 
 from keras_skim.data import sst
 from keras_skim.data.cleaning import as_cell, finished, parts_of, usable
-from keras_skim.data.columns import choose_columns, choose_text
-from keras_skim.data.extraction import column_texts, labelled_rows
+from keras_skim.data.columns import choose_columns
+from keras_skim.data.extraction import labelled_rows
+from keras_skim.data.files import suffix_of
 from keras_skim.data.folders import read_folder
-from keras_skim.data.formats import read_labelled, read_unlabelled
+from keras_skim.data.formats import read_labelled
 from keras_skim.data.rows import DataSet
+from keras_skim.data.streaming import Block, file_blocks, plain_blocks
 from keras_skim.data.tfds import read_tfds
 from keras_skim.errors import SkimError
 
@@ -52,19 +54,32 @@ def load_texts(
     Labels are not needed. A `.txt` file is read as a table only if `text_column` is given. A
     folder, `sst` or `tfds:NAME` gives the texts of all its parts.
     """
+    texts = (text for block in text_blocks(source, text_column) for text in block.texts)
+    return [text for text in texts if keep_empty or text.strip()]
+
+
+def load_unlabelled(sources: Iterable[str], text_column: str | None) -> list[str]:
+    """Read several sources' texts. A `.txt` file has a text a line, whatever column DATA uses."""
+    lines = {source: suffix_of(Path(source)) == ".txt" for source in sources}
+    return [
+        text
+        for source, plain in lines.items()
+        for text in load_texts(source, None if plain else text_column, keep_empty=False)
+    ]
+
+
+def text_blocks(source: str | Path, text_column: str | None = None) -> Iterator[Block]:
+    """Yield what `load_texts` returns, in blocks. A file is not held in memory."""
     path = _existing(source)
     if path is None or path.is_dir():
-        return [
-            text for rows in parts_of(load(source, text_column)).values() for text in rows.texts
-        ]
-    read = read_unlabelled(path, text_column)
-    texts = read if isinstance(read, list) else column_texts(read, choose_text(read, text_column))
-    return texts if keep_empty else [text for text in texts if text.strip()]
+        parts = parts_of(load(source, text_column)).values()
+        return plain_blocks([text for rows in parts for text in rows.texts])
+    return file_blocks(path, text_column)
 
 
 def from_columns(texts: Iterable[object], labels: Iterable[object]) -> DataSet:
     """Make a data set of lists, NumPy arrays or pandas columns, cleaned as a file's rows are."""
-    text_cells, label_cells = _cells(texts, "texts"), _cells(labels, "labels")
+    text_cells, label_cells = cells_of(texts, "texts"), cells_of(labels, "labels")
     if len(text_cells) != len(label_cells):
         raise SkimError(
             f"There are {len(text_cells):,} texts and {len(label_cells):,} labels. "
@@ -73,7 +88,8 @@ def from_columns(texts: Iterable[object], labels: Iterable[object]) -> DataSet:
     return finished(usable(zip(text_cells, label_cells, strict=True)), "the texts and labels")
 
 
-def _cells(values: Iterable[object], name: str) -> list[str]:
+def cells_of(values: Iterable[object], name: str) -> list[str]:
+    """Return a list, an array or a pandas column as strings."""
     unfit = isinstance(values, str | bytes | Mapping | Set) or hasattr(values, "columns")
     if unfit or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
         raise SkimError(

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,6 +30,7 @@ class Splits:
         promise: Sets the threshold under `--max-loss`, and does nothing else.
         phrases: The labelled phrases of the training sentences, if the data is a treebank.
         notes: What the user should know about the split.
+        unlabelled: More texts for a teacher, none of which overlaps a held-out row.
     """
 
     labels: list[str]
@@ -39,6 +40,11 @@ class Splits:
     promise: Rows
     phrases: Mapping[str, Rows]
     notes: tuple[str, ...] = ()
+    unlabelled: Sequence[str] = ()
+
+    def held_out(self) -> Rows:
+        """Return the rows that no weights may learn from."""
+        return self.valid + self.test + self.promise
 
     def examples(self) -> Rows:
         """Return what the models learn from: the distinct phrases, or else the rows."""
@@ -47,9 +53,7 @@ class Splits:
         found: dict[str, str] = {}
         for rows in self.phrases.values():
             found.update(zip(rows.texts, rows.labels, strict=True))
-        return without(
-            Rows(list(found), list(found.values())), self.valid + self.test + self.promise
-        )
+        return without(Rows(list(found), list(found.values())), self.held_out())
 
     def sentences(self) -> list[str]:
         """Return the whole training texts, those that only lend their phrases included."""

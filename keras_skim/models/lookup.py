@@ -21,7 +21,7 @@ class PerfectHash:
             slots += 1
         keys = np.array(list(ids), np.int64)
         place = (keys % slots + displacements[keys % len(displacements)]) % slots
-        self.displacements = displacements
+        self.displacements = displacements - np.int32(slots)  # So that no sum leaves int32.
         self.keys = np.full(slots, -1, np.int32)
         self.keys[place] = keys
         self.ids = np.zeros(slots, np.int32)
@@ -31,8 +31,7 @@ class PerfectHash:
         """Look up a vector of keys."""
         slots = len(self.keys)
         displacement = tf.gather(self.displacements, keys % len(self.displacements))
-        # Subtracting keeps the largest keys inside int32.
-        place = (keys - slots + displacement) % slots
+        place = (keys + displacement) % slots
         hit = tf.equal(tf.gather(self.keys, place), keys)
         return tf.gather(self.ids, place) * tf.cast(hit, tf.int32)
 

@@ -17,34 +17,36 @@ class BagPooling(keras.layers.Layer):
     Args:
         plain: Take the paper's plain average. Otherwise join the sum over the root of the count,
             which lets evidence add up, to each feature's largest value above zero.
+        first_pair: If given, the two halves of the text are summed apart, which tells "good, but
+            dull" from "dull, but good". Ids from this one up are pairs, and go with their word.
     """
 
-    def __init__(self, plain: bool = False, **kwargs: Any) -> None:
+    def __init__(self, plain: bool = False, first_pair: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.plain = plain
+        self.plain, self.first_pair = plain, first_pair
 
     def call(self, vectors: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
         """Pool `[texts, tokens, features]` vectors over the tokens whose id is not padding."""
         kept = tf.expand_dims(tf.cast(ids > PADDING, vectors.dtype), -1)
         vectors *= kept
         total, count = (tf.reduce_sum(x, 1) for x in (vectors, kept))
-        return self._join(total, count, tf.reduce_max(vectors, 1))
+        if self.first_pair is not None:
+            place = tf.cumsum(tf.cast((ids > PADDING) & (ids < self.first_pair), tf.int32), 1)
+            late = tf.expand_dims(tf.cast(2 * place > place[:, -1:], vectors.dtype), -1)
+            second = tf.reduce_sum(vectors * late, 1)
+            total = tf.concat([total - second, second], 1)
+        return self.join(total, count, tf.nn.relu(tf.reduce_max(vectors, 1)))
 
-    def packed(self, vectors: tf.Tensor, ids: tf.Tensor, owner: tf.Tensor, texts: Any) -> tf.Tensor:
-        """Pool `[tokens, features]` vectors by their owner. Those of padding must be zero."""
-        kept = tf.expand_dims(tf.cast(ids > PADDING, vectors.dtype), -1)
-        total, count = (tf.math.unsorted_segment_sum(x, owner, texts) for x in (vectors, kept))
-        return self._join(total, count, tf.math.unsorted_segment_max(vectors, owner, texts))
-
-    def _join(self, total: tf.Tensor, count: tf.Tensor, peak: tf.Tensor) -> tf.Tensor:
+    def join(self, total: tf.Tensor, count: tf.Tensor, peak: tf.Tensor) -> tf.Tensor:
+        """Make the features of the vectors' sums, their count and their maximum with zero."""
         count = tf.maximum(count, 1.0)
         if self.plain:
             return total / count
-        return tf.concat([total * tf.math.rsqrt(count), tf.nn.relu(peak)], axis=-1)
+        return tf.concat([total * tf.math.rsqrt(count), peak], axis=-1)
 
     def get_config(self) -> dict[str, Any]:
         """Store the kind of pooling."""
-        return {**super().get_config(), "plain": self.plain}
+        return {**super().get_config(), "plain": self.plain, "first_pair": self.first_pair}
 
 
 def build_skim(
@@ -55,6 +57,7 @@ def build_skim(
     plain_average: bool = False,
     dropout: float = 0.2,
     word_dropout: float = 0.0,
+    halves: bool = False,
 ) -> keras.Model:
     """Build the bag of words: `[texts, characters]` code points in, logits out.
 
@@ -63,7 +66,8 @@ def build_skim(
     """
     ids = keras.Input((None,), dtype="int32", name="ids")
     kept = WordDropout(word_dropout, PADDING, name="word_dropout")(ids)
-    pooled = BagPooling(plain_average, name="pooling")(embedding(kept), kept)
+    pooling = BagPooling(plain_average, tokenizer.first_pair if halves else None, name="pooling")
+    pooled = pooling(embedding(kept), kept)
     pooled = layers.Dropout(dropout, name="pooled_dropout")(pooled)
     features = layers.Dense(hidden, activation="relu", name="hidden")(pooled)
     trunk = keras.Model(ids, features, name="trunk")

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from keras_skim.characters import LAST, LETTER, PAGE, SOLO, SPACE, character_table
+from keras_skim.characters import KIND, LAST, LETTER, PAGE, SOLO, SPACE, character_table, code
 from keras_skim.models.lookup import PerfectHash
 from keras_skim.text import MARKER, MAX_CHARS, packed_batches
 
@@ -16,17 +16,21 @@ PADDING, UNKNOWN, FIRST_WORD = range(3)
 LONGEST_WORD = 32  # Later letters of a word are not read.
 SHORTEST_PREFIX = 4
 
-# A word's key is a weighted sum of its letters, modulo a prime. Saved models store words, not keys.
-_PRIME = 2**31 - 1
-_WEIGHTS = np.array([pow(48271, n + 2, _PRIME) >> 7 for n in range(LONGEST_WORD)] + [0], np.int64)
+# A word's key is the polynomial of its characters' codes at a root of unity, modulo a prime. The
+# root's powers repeat, so one running sum over all the texts gives the key of any stretch of them.
+# Saved models store words, not keys.
+_PRIME, _PERIOD = 2_147_482_739, 37
+_ROOTS = [pow(60_941_251, n, _PRIME) for n in range(1, _PERIOD)]
 _PAIR_BASE = 46_337  # The most ids whose pairs fit in an int32.
 
 
-class Letters(NamedTuple):
-    """The characters that are left of packed texts without their spaces, in order."""
+class Characters(NamedTuple):
+    """The characters of packed texts, with the ignored ones moved to the end. Flags are 1 or 0."""
 
-    folded: tf.Tensor  # [letters] code points; a text's marker is the word [0]
-    starts: tf.Tensor  # [letters] 1 where a word starts
+    codes: tf.Tensor
+    starts: tf.Tensor  # a word's first
+    ends: tf.Tensor  # a word's last
+    late: tf.Tensor  # a word's fourth or later
 
 
 def pack(text: tf.Tensor) -> tf.Tensor:
@@ -35,27 +39,35 @@ def pack(text: tf.Tensor) -> tf.Tensor:
     return tf.reshape(tf.pad(text, [[0, 0], [1, 0]], constant_values=MARKER), [-1])
 
 
-def letters(packed: tf.Tensor) -> Letters:
-    """Fold packed code points and find where their words start."""
+def characters(packed: tf.Tensor) -> Characters:
+    """Fold packed code points and find their words.
+
+    This runs on every character of every text. On LiteRT, sums, products, casts and comparisons
+    cost a tenth of a gather, a `where` or a division, so those are kept few.
+    """
     table = character_table()
-    packed = tf.convert_to_tensor(packed)
-    point = tf.minimum(tf.maximum(packed, 0), LAST)
-    row = tf.gather(table.offsets, point // PAGE) + point
-    kind = tf.cast(tf.gather(table.kinds, row), tf.int32)
-    kind += tf.cast(packed < 0, tf.int32) * (SOLO - SPACE)
-    solo = tf.cast(tf.equal(kind, SOLO), tf.int32)
-    # The letters of a word share one number, and a solo character has a number to itself.
-    run = tf.cumsum(tf.cast(tf.equal(kind, SPACE), tf.int32) + 2 * solo) - solo
-    kept = _indices(kind >= LETTER)
-    run = tf.gather(run, kept)
-    starts = tf.cast(tf.not_equal(run, _previous(run)), tf.int32)
-    return Letters(tf.gather(point + tf.gather(table.shifts, row), kept), starts)
+    backward = tf.nn.relu(LAST - tf.cast(packed, tf.float32))
+    back, page = tf.cast(backward, tf.int32), tf.cast(backward * (1 / PAGE), tf.int32)
+    codes = tf.gather(table.shifts, tf.gather(table.offsets, page) + back) - back
+
+    def closed_up() -> tf.Tensor:
+        kept = _flags(codes >= SPACE * KIND)
+        places = tf.cumsum(kept, exclusive=True)
+        return tf.math.unsorted_segment_sum(codes * kept, places, tf.shape(packed)[0])
+
+    codes = tf.cond(tf.reduce_min(codes) < SPACE * KIND, closed_up, lambda: codes)
+    inside, letter = _flags(codes >= SOLO * KIND), _flags(codes >= LETTER * KIND)
+    around = tf.pad(letter, [[SHORTEST_PREFIX - 1, 1]])
+    joined = letter * around[2:-2]
+    ends = inside - letter * around[SHORTEST_PREFIX:]
+    return Characters(codes, inside - joined, ends, joined * around[1:-3] * around[:-4])
 
 
 def split_words(texts: Sequence[str]) -> Iterator[list[str]]:
     """Yield each text's folded words, exactly as the layer finds them."""
     for packed in packed_batches(texts):
-        folded, starts = (part.numpy() for part in letters(packed))
+        codes, starts, _, _ = (part.numpy() for part in characters(packed))
+        folded = np.where(codes >= SOLO * KIND, codes % KIND, ord(" "))
         spaced = np.insert(folded, np.flatnonzero(starts), ord(" ")).astype("<i4")
         for text in spaced.tobytes().decode("utf-32-le").split("\0")[1:]:
             yield [word[:LONGEST_WORD] for word in text.split()]
@@ -73,15 +85,15 @@ class Tokenizer(keras.layers.Layer):
         words: Folded words, as `split_words` gives them. They are numbered in sorted order from
             `FIRST_WORD`.
         pairs: Pairs of neighbouring word ids that get an id of their own, after those of the
-            words. `PADDING` stands for the start of the text. The pairs' ids follow the words'
-            in each row, with gaps of padding, so they only suit models that ignore order.
+            words. `PADDING` stands for the start of the text. Each word's id is then followed by
+            that of the pair which it ends, or by padding, so they only suit the bag of words.
     """
 
     def __init__(
         self, words: Iterable[str], pairs: Iterable[Sequence[int]] = (), **kwargs: Any
     ) -> None:
         super().__init__(**{"name": "tokenizer", **kwargs})
-        ordered = sorted(set(words))
+        ordered = sorted(set(words) - {""})
         self._words = " ".join(
             ordered
         )  # One string, because Keras would track each item of a list.
@@ -90,7 +102,15 @@ class Tokenizer(keras.layers.Layer):
         self.size = self.first_pair + len(self.pairs)
         if len(self.pairs) and self.first_pair > _PAIR_BASE:
             raise ValueError(f"Word pairs need a vocabulary of under {_PAIR_BASE - 1:,} words.")
-        self._word_table = PerfectHash({_key(w): i for i, w in enumerate(ordered, FIRST_WORD)})
+        root, keys = _keys(ordered)
+        self._rising, falling = (
+            np.array([pow(root, sign * n, _PRIME) for n in range(_PERIOD)], np.int64)
+            for sign in (1, -1)
+        )
+        self._falling = falling - _PRIME * (falling > _PRIME // 2)  # Both signs keep sums small.
+        # Ids are stored less `UNKNOWN`, so that a miss is that id. The marker gets `PADDING`.
+        ids = {key: number - UNKNOWN for number, key in enumerate(keys, FIRST_WORD)}
+        self._word_table = PerfectHash(ids | {SOLO * KIND: PADDING - UNKNOWN})
         pair_keys = (self.pairs[:, 0] * _PAIR_BASE + self.pairs[:, 1]).tolist()
         self._pair_table = PerfectHash({k: i for i, k in enumerate(pair_keys, self.first_pair)})
 
@@ -103,46 +123,60 @@ class Tokenizer(keras.layers.Layer):
         """Return each text's ids, without padding."""
         rows: list[NDArray[np.int32]] = []
         for packed in packed_batches(texts):
-            columns, owner = self.packed_ids(packed)
-            ids = np.stack(columns, axis=1)
+            columns = self.packed_ids(packed)
+            ids, owner = np.stack(columns, axis=1), owners(columns[0])
             ends = np.cumsum(np.bincount(owner, (ids > PADDING).sum(axis=1)).astype(int))
             rows += np.split(ids[ids > PADDING], ends[:-1])
         return rows
 
-    def packed_ids(self, packed: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:
-        """Return the ids of packed texts, and for each id the number of its text.
+    def packed_ids(self, packed: tf.Tensor, steady: bool = False) -> list[tf.Tensor]:
+        """Return the word ids of packed texts and, if there are any pairs, the pair ids.
 
-        The list holds the word ids and, if there are any pairs, the pair ids. Each text opens with
-        a `PADDING` id, so that no tensor is ever empty.
+        Each text opens with a `PADDING` id, so that no tensor is ever empty. With `steady`, more
+        of them follow the last text, so that texts of one length nearly always give one shape.
+        LiteRT plans the rest of a graph again whenever a shape changes, which takes longer than
+        running it on a sentence.
         """
-        folded, starts = letters(packed)
-        first = _indices(starts > 0)  # [words] where each word starts
-        word = tf.cumsum(starts) - 1  # [letters] which word each letter is in
-        place = tf.range(tf.size(word)) - tf.gather(first, word)
+        codes, starts, ends, late = characters(packed)
+        size = tf.shape(packed)
+        periods = size // _PERIOD + 1
+        terms = tf.cast(codes, tf.int64) * tf.slice(tf.tile(self._falling, periods), [0], size)
+        totals, rising = tf.cumsum(terms), tf.tile(self._rising, periods)
+        word = tf.cumsum(ends, exclusive=True)
 
-        # Look up every prefix of every word. In sorted order, the longest has the largest id.
-        terms = tf.cast(folded, tf.int64) * tf.gather(_WEIGHTS, tf.minimum(place, LONGEST_WORD))
-        totals = tf.cumsum(terms)
-        keys = (totals - tf.gather(tf.gather(totals - terms, first), word)) % _PRIME
-        ends = tf.pad(starts, [[0, 1]], constant_values=1)[1:]
-        usable = tf.maximum(ends, tf.cast(place >= SHORTEST_PREFIX - 1, tf.int32))
-        found = self._word_table(tf.cast(keys, tf.int32)) * usable
-        ids = tf.maximum(tf.math.unsorted_segment_max(found, word, tf.size(first)), UNKNOWN)
+        # Look up each word and its long prefixes. In sorted order, the longest has the largest id.
+        def look_up(totals: tf.Tensor, before: tf.Tensor, rising: tf.Tensor) -> tf.Tensor:
+            keys = (totals - before) % _PRIME * rising % _PRIME
+            return self._word_table(tf.cast(keys, tf.int32)) + UNKNOWN
 
-        marker = tf.cast(tf.equal(tf.gather(folded, first), 0), tf.int32)
-        ids -= marker * UNKNOWN
-        pairs = [self._pair_table(_previous(ids) * _PAIR_BASE + ids)] if len(self.pairs) else []
-        return [ids, *pairs], tf.cumsum(marker) - 1
+        if steady:  # Every character is looked up, and those that end no such prefix give zero.
+            step = size[0] // 3 + 1
+            words = (word[-1] // step + 1) * step
+            first = tf.math.unsorted_segment_sum(tf.range(size[0]) * starts, word, words)
+            before = tf.gather(tf.gather(totals - terms, first), word)
+            found = look_up(totals, before, tf.slice(rising, [0], size)) * tf.maximum(ends, late)
+            ids = tf.maximum(tf.math.unsorted_segment_max(found, word, words), PADDING)
+        else:
+            first, last = (tf.reshape(tf.where(flags), [-1]) for flags in (starts, ends + late))
+            word = tf.gather(word, last)
+            before = tf.gather(tf.gather(totals - terms, first), word)
+            found = look_up(tf.gather(totals, last), before, tf.gather(rising, last))
+            ids = tf.math.unsorted_segment_max(found, word, tf.shape(first)[0])
+        if not len(self.pairs):
+            return [ids]
+        return [ids, self._pair_table(tf.pad(ids, [[1, 0]])[:-1] * _PAIR_BASE + ids)]
 
     def call(self, text: tf.Tensor) -> tf.Tensor:
         """Tokenize a padded batch."""
-        columns, owner = self.packed_ids(pack(text))
+        columns = self.packed_ids(pack(text))
+        owner = owners(columns[0])
         counts = tf.math.unsorted_segment_sum(tf.ones_like(owner), owner, tf.shape(text)[0])
         place = tf.expand_dims(tf.range(tf.maximum(tf.reduce_max(counts) - 1, 1)) + 1, 0)
         inside = tf.cast(place < tf.expand_dims(counts, 1), tf.int32)
         # Places past the end of a text read index 0, which holds padding.
         index = (tf.expand_dims(tf.cumsum(counts) - counts, 1) + place) * inside
-        return tf.concat([tf.gather(ids, index) for ids in columns], axis=1)
+        rows = [tf.gather(ids, index) for ids in columns]
+        return tf.reshape(tf.stack(rows, 2), [tf.shape(text)[0], -1]) if rows[1:] else rows[0]
 
     def compute_output_spec(self, text: keras.KerasTensor) -> keras.KerasTensor:
         """Describe the ids."""
@@ -160,13 +194,29 @@ class Tokenizer(keras.layers.Layer):
         return cls(**{**config, "words": config["words"].split(), "pairs": pairs})
 
 
-def _key(word: str) -> int:
-    return sum(ord(c) * weight for c, weight in zip(word, _WEIGHTS.tolist(), strict=False)) % _PRIME
+def owners(word_ids: tf.Tensor) -> tf.Tensor:
+    """Return, for each of the word ids of packed texts, the number of its text."""
+    return tf.cumsum(_flags(tf.equal(word_ids, PADDING))) - 1
 
 
-def _indices(condition: tf.Tensor) -> tf.Tensor:
-    return tf.cast(tf.reshape(tf.where(condition), [-1]), tf.int32)
+def _flags(condition: tf.Tensor) -> tf.Tensor:
+    return tf.cast(condition, tf.int32)
 
 
-def _previous(values: tf.Tensor) -> tf.Tensor:
-    return tf.pad(values, [[1, 0]])[:-1]
+def _keys(words: list[str]) -> tuple[int, list[int]]:
+    """Return a root, and the words' keys. It is the first under which no word passes for another."""
+    prefixes = {word[:end] for word in words for end in range(SHORTEST_PREFIX, len(word))}
+    spelled = [word[:LONGEST_WORD] for word in (*words, *prefixes.difference(words))]
+    points = np.array([word.rjust(LONGEST_WORD, "\0") for word in spelled], f"U{LONGEST_WORD}")
+    distinct = sorted(set("".join(words)))
+    table = np.zeros(max(map(ord, distinct), default=0) + 1, np.int32)
+    table[[*map(ord, distinct)]] = [*map(code, distinct)]
+    codes = table[points.view(np.int32).reshape(-1, LONGEST_WORD).T]  # [places, spellings]
+    for root in _ROOTS:
+        keys = np.zeros(len(spelled), np.int64)
+        for column in filter(np.any, codes):
+            keys = (keys * root + column) % _PRIME
+        own = set(keys[: len(words)].tolist())
+        if len(own) == len(words) and own.isdisjoint(keys[len(words) :].tolist()):
+            break
+    return root, keys[: len(words)].tolist()

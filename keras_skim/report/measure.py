@@ -19,7 +19,7 @@ from keras_skim.runtime.local import LocalCascade
 Figures = dict[str, Any]
 Ids = NDArray[np.int_]
 
-_EXAMPLES, _EXAMPLE_CHARS, _TIMED_TEXTS = 6, 400, 200
+_EXAMPLES, _EXAMPLE_CHARS, _TIMED_TEXTS, _TIMED_SECONDS = 6, 400, 200, 3
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,13 @@ def build_report(cascade: LocalCascade, rows: Rows, notes: Sequence[str] = ()) -
     right = {name: answer == truth for name, answer in answers.items()}
     trade_off = TradeOff(gate, right["skim"], right["reader"])
     unmixed = TradeOff(gate, right["skim"], right["reader_alone"])
-    info = cascade.info
+    info, files = cascade.info, {"skim": cascade.files.skim, "reader": cascade.files.reader}
     figures = {
         "model_id": info.model_id,
         "settings": info.settings,
         "threshold": info.threshold,
         "threshold_rule": info.threshold_rule,
-        "weights": info.weights,
+        "weights": cascade.weights,
         "rows": len(rows),
         "accuracy": {name: float(value.mean()) for name, value in right.items()},
         "interval": {
@@ -80,7 +80,7 @@ def build_report(cascade: LocalCascade, rows: Rows, notes: Sequence[str] = ()) -
             "both_wrong": int((~right["skim"] & ~right["reader"]).sum()),
         },
         "classes": _classes(cascade.labels, truth, answers, sent),
-        "bytes": {"skim": len(cascade.files.skim), "reader": len(cascade.files.reader)},
+        "bytes": {name: len(content) for name, content in files.items() if content},
         "microseconds": {use: _microseconds(cascade, rows.texts, use) for use in get_args(Use)},
         "notes": list(notes),
     }
@@ -140,11 +140,14 @@ def _classes(
 def _microseconds(cascade: LocalCascade, texts: list[str], use: Use) -> float:
     """Time `predict` on one text a call, as an app would use it."""
     sample = texts[:: 1 + len(texts) // _TIMED_TEXTS]
+    for text in sample:  # The first text of each length starts an interpreter.
+        cascade.predict([text], "skim")
     cascade.predict(sample[:1], use)
-    started = time.perf_counter()
-    for text in sample:
-        cascade.predict([text], use)
-    return (time.perf_counter() - started) / len(sample) * 1e6
+    started, count = time.perf_counter(), 0
+    while count < len(sample) and time.perf_counter() - started < _TIMED_SECONDS:
+        cascade.predict([sample[count]], use)
+        count += 1
+    return (time.perf_counter() - started) / count * 1e6
 
 
 def _shortened(text: str) -> str:

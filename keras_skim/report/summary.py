@@ -66,9 +66,8 @@ def summary(figures: Figures) -> list[str]:
             f"{accuracy['reader_alone']:.1%}."
         )
     if same := figures.get("same_label_as_keras"):
-        lines.append(
-            f"  Same label as Keras: skim {same['skim']:.2%}, reader {same['reader']:.2%}."
-        )
+        shares = ", ".join(f"{name} {share:.2%}" for name, share in same.items())
+        lines.append(f"  Same label as Keras: {shares}.")
     return [*lines, "", threshold_sentence(figures["threshold_rule"]), *figures["notes"]]
 
 

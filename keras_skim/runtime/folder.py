@@ -11,11 +11,13 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from keras_skim.errors import SkimError
 
-FORMAT, FORMAT_VERSION = "keras_skim", 1
+FORMAT, FORMAT_VERSION = "keras_skim", 2
+SKIM_VERSION = 1  # The skim file's own, which devices check.
+ReaderKind = Literal["bilstm", "transformer", "function"]
 MANIFEST, SKIM, READER = "model.json", "skim.tflite", "reader.tflite"
 # Running a model needs none of these.
 SKIM_KERAS, READER_KERAS, SEEN = TRAINING_FILES = ("skim.keras", "reader.keras", "seen.json")
@@ -36,6 +38,7 @@ class ModelInfo:
         threshold_rule: How the threshold was set.
         weights: What the skim model's and the reader's log scores weigh in an escalated answer.
         settings: The training options.
+        reader: What `reader.tflite` holds. A function is not saved, so it has no file.
     """
 
     model_id: str
@@ -45,6 +48,7 @@ class ModelInfo:
     weights: dict[str, float]
     seed: int
     settings: dict[str, Any]
+    reader: ReaderKind = "bilstm"
 
 
 @dataclass(frozen=True)
@@ -73,27 +77,29 @@ def read_model(folder: Path) -> ModelFiles:
         manifest = json.loads(_path(folder, MANIFEST).read_bytes())
         version = manifest["format_version"]
         if version <= FORMAT_VERSION:
+            manifest |= {"reader": "bilstm"} if version == 1 else {}
             info = ModelInfo(**{name: manifest[name] for name in ModelInfo.__annotations__})
-            checksums = {name: manifest["sha256"][name] for name in (SKIM, READER)}
+            get_args(ReaderKind).index(info.reader)
+            checksums = {name: manifest["sha256"][name] for name in _needed(info)}
             weights = {name: float(info.weights[name]) for name in ("skim", "reader")}
     except (ValueError, KeyError, TypeError) as error:
         raise damaged(folder, f"{MANIFEST} cannot be read") from error
-    check_version(folder, version)
-    files = read_files(folder, (SKIM, READER))
+    check_version(folder, version, FORMAT_VERSION)
+    files = read_files(folder, _needed(info))
     for name, checksum in checksums.items():
         if name not in files:
             raise damaged(folder, f"{name} is missing")
         if _sha256(files[name]) != checksum:
             raise damaged(folder, f"{name} is not the file that {MANIFEST} describes")
-    return ModelFiles(replace(info, weights=weights), files[SKIM], files[READER])
+    return ModelFiles(replace(info, weights=weights), files[SKIM], files.get(READER, b""))
 
 
-def check_version(path: Path, version: int) -> None:
+def check_version(path: Path, version: int, newest: int) -> None:
     """Refuse a model from a later release."""
-    if version > FORMAT_VERSION:
+    if version > newest:
         raise SkimError(
             f"{path} has format version {version}, which is newer than this keras_skim reads "
-            f"({FORMAT_VERSION}). Upgrade keras_skim."
+            f"({newest}). Upgrade keras_skim."
         )
 
 
@@ -128,10 +134,11 @@ def write_model(folder: Path, model: ModelFiles) -> None:
     check_writable(folder)
     folder.mkdir(parents=True, exist_ok=True)
     _move_in(folder)
-    files = {SKIM: model.skim, READER: model.reader}
+    files = dict(zip(_needed(model.info), (model.skim, model.reader), strict=False))
     manifest = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        # The lowest that can describe the model, so that older servers open all that they can run.
+        "format_version": 1 if model.info.reader == "bilstm" else FORMAT_VERSION,
         **asdict(model.info),
         "sha256": {name: _sha256(content) for name, content in files.items()},
     }
@@ -145,7 +152,7 @@ def write_model(folder: Path, model: ModelFiles) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         staged.rename(folder / _INCOMING)
-    for name in _OPTIONAL if stale else ():
+    for name in (READER, *_OPTIONAL) if stale else ():
         (folder / name).unlink(missing_ok=True)
     _move_in(folder)
 
@@ -163,6 +170,10 @@ def json_bytes(value: Any) -> bytes:
     """Write JSON as the folder's files hold it."""
     text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
     return text.encode("utf-8", "backslashreplace")
+
+
+def _needed(info: ModelInfo) -> tuple[str, ...]:
+    return (SKIM,) if info.reader == "function" else (SKIM, READER)
 
 
 def _path(folder: Path, name: str) -> Path:

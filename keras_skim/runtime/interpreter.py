@@ -1,8 +1,9 @@
-"""A `.tflite` file's signatures, safe to call from several threads."""
+"""A `.tflite` file on LiteRT, safe to call from several threads."""
 
 import threading
 from typing import Any
 
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
@@ -10,11 +11,11 @@ from keras_skim.terminal import silenced
 
 
 class Signatures:
-    """One LiteRT interpreter behind a lock."""
+    """One LiteRT interpreter behind a lock. Each call resizes the inputs."""
 
-    def __init__(self, content: bytes) -> None:
-        interpreter = Interpreter(model_content=content, num_threads=1)
-        with silenced():  # XNNPACK announces itself.
+    def __init__(self, content: bytes, threads: int = 1) -> None:
+        interpreter = Interpreter(model_content=content, num_threads=threads)
+        with silenced():  # XNNPACK announces itself, once in a process.
             interpreter.allocate_tensors()
         names = interpreter.get_signature_list()
         self._runners = {name: interpreter.get_signature_runner(name) for name in names}
@@ -24,3 +25,28 @@ class Signatures:
         """Run a signature, and return its outputs by name."""
         with self._lock:
             return self._runners[name](**inputs)
+
+
+class FixedLength:
+    """A skim file's `serving_default` at one length. Resizing takes longer than a sentence does."""
+
+    def __init__(self, content: bytes, length: int) -> None:
+        interpreter = Interpreter(model_content=content, num_threads=1)
+        (text,) = interpreter.get_input_details()
+        outputs = {output["name"]: output["index"] for output in interpreter.get_output_details()}
+        interpreter.resize_tensor_input(text["index"], [length])
+        interpreter.allocate_tensors()
+        self._interpreter, self._lock = interpreter, threading.Lock()
+        self._input, self._scores, self._gate = text["index"], outputs["scores"], outputs["gate"]
+        self._text = np.zeros(1, f"U{length}")  # NumPy holds a string as code points and zeros.
+        self._points = self._text.view(np.int32)
+
+    def __call__(self, text: str) -> tuple[list[float], float]:
+        """Return the scores and the gate of a text that fits."""
+        interpreter = self._interpreter
+        with self._lock:
+            self._text[0] = text
+            interpreter.set_tensor(self._input, self._points)
+            interpreter.invoke()
+            scores = interpreter.get_tensor(self._scores)
+            return scores.tolist(), interpreter.get_tensor(self._gate).item()

@@ -62,4 +62,4 @@ def _moved(cascade: LocalCascade, threshold: float, gate: Floats, **rule: float)
     rule |= {"rows": len(gate), "share": float(np.mean(gate > threshold))}
     info = replace(cascade.info, threshold=threshold, threshold_rule=rule)
     skim = with_threshold(cascade.files.skim, threshold)
-    return LocalCascade(replace(cascade.files, info=info, skim=skim), cascade.origin)
+    return cascade.changed(info=info, skim=skim)

@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,12 +14,12 @@ from keras_skim.runtime.cascade import Answer, Cascade
 from keras_skim.runtime.skim_file import open_skim
 from keras_skim.runtime.transport import Reply, Transport
 from keras_skim.runtime.wire import MAX_TEXTS, READ_PATH, TOKEN_VARIABLE, bearer_token
-from keras_skim.text import MAX_CHARS
+from keras_skim.text import MAX_CHARS, without_surrogates
 
 REQUEST_SECONDS = 2.0
-_BATCH_CHARS = 40_000  # Tens of milliseconds of reading, and at most 240 KB of JSON.
-# The models read these as spaces. JSON would join two of them into a character.
-_SURROGATE = re.compile("[\ud800-\udfff]")
+# A request starts at a size that a transformer reads in time, and doubles while answers are quick.
+_FIRST_CHARS, _MOST_CHARS = 2_500, 40_000  # The most is at most 240 KB of JSON.
+_QUICK_SECONDS = REQUEST_SECONDS / 6
 _log = logging.getLogger("keras_skim")
 
 
@@ -33,6 +32,7 @@ class RemoteCascade(Cascade):
         self.skim = open_skim(path)
         self.labels = self.skim.info["labels"]
         self._deadline, self._breaker = deadline, Breaker()
+        self._chars = _FIRST_CHARS
         self._transport = Transport(server, bearer_token(token))
 
     def save(self, path: str | Path) -> None:
@@ -46,11 +46,11 @@ class RemoteCascade(Cascade):
     def _escalate(self, texts: list[str], scores: Floats) -> list[Answer]:
         answers: list[Answer] = []
         end = time.monotonic() + (self._deadline or math.inf)
-        for batch in _batches(texts):
+        for batch in self._batches(texts):
             seconds = end - time.monotonic() if self._deadline else REQUEST_SECONDS
             if seconds <= 0 or (started := self._breaker.attempt(seconds)) is None:
                 break
-            retry_after = 0.0
+            retry_after, sent = 0.0, time.monotonic()
             try:
                 reply = self._transport.post(READ_PATH, self._request(batch), seconds)
                 retry_after = reply.retry_after
@@ -59,8 +59,10 @@ class RemoteCascade(Cascade):
                 if self._breaker.failed(started, retry_after):
                     message = "No answer from %s (%s). The skim model answers until it is back."
                     _log.warning(message, self._transport.url, error)
+                self._chars = _FIRST_CHARS
                 break
             self._breaker.succeeded()
+            self._resize(sum(map(len, batch)), time.monotonic() - sent)
         return answers
 
     def _request(self, texts: list[str]) -> bytes:
@@ -98,15 +100,20 @@ class RemoteCascade(Cascade):
         self.stale = stale
         return [(label, float(confidence)) for label, confidence in answers]
 
+    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
+        batch: list[str] = []
+        chars = 0
+        for text in texts:
+            text = without_surrogates(text[:MAX_CHARS])
+            if len(batch) == MAX_TEXTS or (batch and chars + len(text) > self._chars):
+                yield batch
+                batch, chars = [], 0
+            batch.append(text)
+            chars += len(text)
+        yield batch
 
-def _batches(texts: list[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    chars = 0
-    for text in texts:
-        text = _SURROGATE.sub(" ", text[:MAX_CHARS])
-        if len(batch) == MAX_TEXTS or chars + len(text) > _BATCH_CHARS:
-            yield batch
-            batch, chars = [], 0
-        batch.append(text)
-        chars += len(text)
-    yield batch
+    def _resize(self, chars: int, seconds: float) -> None:
+        if seconds < _QUICK_SECONDS:
+            self._chars = min(max(2 * chars, self._chars), _MOST_CHARS)
+        elif seconds > 3 * _QUICK_SECONDS:
+            self._chars = max(self._chars // 2, _FIRST_CHARS)

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.errors import SkimError
-from keras_skim.runtime.folder import SKIM, check_version, read_files
-from keras_skim.runtime.interpreter import Signatures
-from keras_skim.text import packed_batches, pad
+from keras_skim.runtime.folder import SKIM, SKIM_VERSION, check_version, read_files
+from keras_skim.runtime.interpreter import FixedLength, Signatures
+from keras_skim.text import packed_batches
 
 THRESHOLD_TENSOR = b"threshold_constant"
+_LONGEST_FIXED = 4096  # Beside a longer text, a resize costs little.
 
 
 class Skimmed(NamedTuple):
@@ -28,7 +29,8 @@ class SkimFile:
     """The skim model on LiteRT."""
 
     def __init__(self, content: bytes) -> None:
-        self._signatures = Signatures(content)
+        self._content, self._signatures = content, Signatures(content)
+        self._fixed: dict[int, FixedLength] = {}
         about = self._signatures.run("serving_info", zero=np.zeros(1, np.int32))
         self.info: dict[str, Any] = json.loads(about["json"].tobytes())
         self.threshold = float(about["threshold"][0])
@@ -38,9 +40,16 @@ class SkimFile:
         batches = [self._signatures.run("serving_packed", text=p) for p in packed_batches(texts)]
         return Skimmed(*(np.concatenate([b[name] for b in batches]) for name in Skimmed._fields))
 
-    def one(self, points: NDArray[np.int32]) -> NDArray[np.float32]:
-        """Score one text's code points through the signature that devices use."""
-        return self._signatures.run("serving_default", text=pad([points])[0])["scores"]
+    def alone(self, text: str) -> tuple[list[float], float]:
+        """Return one text's scores and gate, padding it to one of four lengths an octave."""
+        size = len(text)
+        if size >= _LONGEST_FIXED:
+            scores, gate, _ = self([text])
+            return scores[0].tolist(), gate.item()
+        size = (size | 15 | (1 << (size >> 3).bit_length()) - 1) + 1
+        if size not in self._fixed:
+            self._fixed[size] = FixedLength(self._content, size)
+        return self._fixed[size](text)
 
 
 def open_skim(path: Path) -> SkimFile:
@@ -56,7 +65,7 @@ def open_skim(path: Path) -> SkimFile:
         version = int(skim.info["format_version"])
     except (ValueError, RuntimeError, KeyError) as error:
         raise SkimError(f"{path} is damaged, or is not a {SKIM}. Copy it again.") from error
-    check_version(path, version)
+    check_version(path, version, SKIM_VERSION)
     return skim
 
 

@@ -1,12 +1,15 @@
 """Reading the texts of concurrent requests together."""
 
 import asyncio
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from keras_skim.runtime.cascade import Result
+from keras_skim.runtime.encoder_file import EncoderFile
 from keras_skim.server import limits
 from keras_skim.server.guard import overloaded
 from keras_skim.text import MAX_CHARS
@@ -14,6 +17,24 @@ from keras_skim.text import MAX_CHARS
 _TEXT_CHARS = 20  # What even an empty text costs, in characters' worth of reading.
 _INLINE_CHARS = 300  # Under a millisecond: too little to be worth waking the thread for.
 _BATCH_CHARS = 16_000  # Larger batches are no quicker a text, and keep early requests waiting.
+
+
+def bilstm_cost(text: str) -> int:
+    """Return what the BiLSTM spends on a text, at about a microsecond a character."""
+    return min(len(text), MAX_CHARS) + _TEXT_CHARS
+
+
+def timed_cost(reader: EncoderFile) -> Callable[[str], int]:
+    """Return what a transformer spends on a text, in microseconds as this machine measures them."""
+    sample = ["How long does it take to read these few words?"] * 8
+    reader(sample)
+    started = time.thread_time()
+    reader(sample)
+    piece = (time.thread_time() - started) * 1e6 / sum(map(len, reader.pieces.tokenize(sample)))
+    # Four bytes make about one piece in any script, and counting them keeps the event loop free.
+    return lambda text: math.ceil(
+        piece * min(len(text[:MAX_CHARS].encode(errors="replace")) / 4 + 4, reader.pieces.limit)
+    )
 
 
 class _Job(NamedTuple):
@@ -26,9 +47,15 @@ class Batcher:
     """A bounded queue in front of one reading thread.
 
     A batch is whatever came while the last one was read, so a lone request waits for nothing.
+    Sizes are in characters' worth of a BiLSTM's reading, and `cost` gives a text's.
     """
 
-    def __init__(self, read: Callable[[list[str]], Sequence[Result]]) -> None:
+    def __init__(
+        self,
+        read: Callable[[list[str]], Sequence[Result]],
+        cost: Callable[[str], int] = bilstm_cost,
+    ) -> None:
+        self._cost = cost
         self._read, self._thread = read, ThreadPoolExecutor(1, "reader")
         self._jobs: deque[_Job] = deque()
         self._waiting = 0
@@ -36,8 +63,8 @@ class Batcher:
 
     async def read(self, texts: list[str]) -> Sequence[Result]:
         """Return the texts' results, or raise a 503 at once if the queue is full."""
-        chars = sum(min(len(text), MAX_CHARS) + _TEXT_CHARS for text in texts)
-        if self._waiting + chars > limits.WAITING_CHARS:
+        chars = sum(map(self._cost, texts))
+        if self._waiting and self._waiting + chars > limits.WAITING_CHARS:
             raise overloaded()
         self._waiting += chars
         job = _Job(texts, chars, asyncio.get_running_loop().create_future())

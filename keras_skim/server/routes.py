@@ -8,9 +8,10 @@ from fastapi import APIRouter, Header, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from keras_skim.runtime.cascade import Result
+from keras_skim.runtime.encoder_file import EncoderFile
 from keras_skim.runtime.local import LocalCascade
 from keras_skim.runtime.wire import MAX_BODY_BYTES, MAX_TEXTS, READ_PATH
-from keras_skim.server.batcher import Batcher
+from keras_skim.server.batcher import Batcher, bilstm_cost, timed_cost
 from keras_skim.server.monitoring import Metrics
 from keras_skim.server.schemas import (
     Health,
@@ -44,7 +45,10 @@ def api_routes(cascade: LocalCascade, metrics: Metrics) -> APIRouter:
         metrics.batches.observe(len(texts))
         return cascade.predict(texts, "reader")
 
-    batcher = Batcher(read_batch)
+    reader = cascade.reader
+    batcher = Batcher(
+        read_batch, timed_cost(reader) if isinstance(reader, EncoderFile) else bilstm_cost
+    )
 
     @router.post(READ_PATH, **_protected(*_PROBLEMS))
     async def read(request: ReadRequest) -> ReadResponse:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, Protocol
 
 import keras
 import numpy as np
@@ -20,6 +20,21 @@ from keras_skim.training.fitting import fit_until_best
 from keras_skim.training.settings import Schedule
 
 
+class Scorer(Protocol):
+    """A model in training, or any reader."""
+
+    def logits(self, texts: Sequence[str]) -> Floats:
+        """Return `[texts, classes]` logits."""
+
+
+def validate(logits: Floats, truth: NDArray[np.int_]) -> tuple[float, float]:
+    """Return the accuracy, and the loss after temperature scaling.
+
+    That loss is steadier than accuracy, and does not take mere overconfidence for overfitting.
+    """
+    return float(np.mean(logits.argmax(1) == truth)), fit_weights([logits], truth)[1]
+
+
 class Classifier:
     """Fits a model from `build_skim` or `build_reader`. Its tokenizer runs once, not each epoch."""
 
@@ -29,29 +44,33 @@ class Classifier:
         self.model, self.labels, self.schedule, self.seed = model, labels, schedule, seed
         self.tokenizer = model.get_layer("tokenizer")
         self._from_ids = keras.Model(self.tokenizer.output, model.output)
-        self._logits = _traced(self._from_ids)
+        self._logits = traced(self._from_ids)
 
     def fit(
-        self, rows: Rows, valid: Rows, stop_on: Literal["accuracy", "loss"], stage: str = ""
+        self,
+        rows: Rows,
+        valid: Rows,
+        stop_on: Literal["accuracy", "loss"],
+        stage: str = "",
+        soft: Floats | None = None,
     ) -> None:
-        """Train until validation stops improving.
-
-        The loss to stop on is measured after temperature scaling. It is steadier than accuracy,
-        and does not take mere overconfidence for overfitting.
-        """
+        """Train until validation stops improving. `soft` probabilities replace the rows' labels."""
         ids, valid_ids = self.tokenizer.tokenize(rows.texts), self.tokenizer.tokenize(valid.texts)
         truth = self.targets(valid)
 
         def judge() -> tuple[float, str]:
-            logits = map_batches(self._logits, valid_ids)
-            accuracy, (_, loss) = (logits.argmax(1) == truth).mean(), fit_weights([logits], truth)
+            accuracy, loss = validate(map_batches(self._logits, valid_ids), truth)
             return (
                 -loss if stop_on == "loss" else accuracy,
                 f"accuracy {accuracy:.1%}, loss {loss:.3f}",
             )
 
         batch_size = self.schedule.batch_size or min(max(len(rows) // 300, 32), 256)
-        batches, epoch_steps = bucketed(ids, self.targets(rows), batch_size, self.seed)
+        batches, epoch_steps = bucketed(
+            ids, self.targets(rows) if soft is None else soft, batch_size, self.seed
+        )
+        if soft is None:
+            batches = batches.map(lambda ids, label: (ids, tf.one_hot(label, len(self.labels))))
         epochs = math.ceil(self.schedule.round_steps / epoch_steps)
         affordable = self.schedule.max_tokens / (epochs * sum(map(len, ids)) + 1)
         model = self._from_ids
@@ -62,11 +81,15 @@ class Classifier:
             f"{self.model.name.capitalize()} {stage}".strip(),
             model,
             keras.losses.CategoricalCrossentropy(True, self.schedule.label_smoothing),
-            batches.map(lambda ids, label: (ids, tf.one_hot(label, len(self.labels)))),
+            batches,
             epochs * epoch_steps,
             replace(self.schedule, batch_size=batch_size, max_rounds=max_rounds),
             judge,
         )
+
+    def loss(self, valid: Rows) -> float:
+        """Return the loss that training stops on."""
+        return validate(self.logits(valid.texts), self.targets(valid))[1]
 
     def calibrate(self, valid: Rows) -> None:
         """Scale the last layer, so that the model's probabilities match its accuracy."""
@@ -87,5 +110,6 @@ class Classifier:
         return rows.label_ids(self.labels)
 
 
-def _traced(model: keras.Model) -> tf.types.experimental.PolymorphicFunction:
+def traced(model: keras.Model) -> tf.types.experimental.PolymorphicFunction:
+    """Return a model of padded ids as one graph for every shape."""
     return tf.function(model, input_signature=[tf.TensorSpec([None, None], tf.int32)])

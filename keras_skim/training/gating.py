@@ -1,6 +1,7 @@
 """Training the decision head, and comparing it with the probability threshold."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import keras
@@ -10,11 +11,11 @@ from numpy.typing import NDArray
 
 from keras_skim.data.pipeline import untuned
 from keras_skim.data.rows import Rows
-from keras_skim.metrics.confidence import combine, fit_weights
-from keras_skim.metrics.tradeoff import TradeOff
+from keras_skim.metrics.confidence import combine, fit_weights, log_scores
+from keras_skim.metrics.tradeoff import Floats, TradeOff
 from keras_skim.models import ThresholdGate, build_decision_head
 from keras_skim.terminal import note
-from keras_skim.training.classifier import Classifier
+from keras_skim.training.classifier import Classifier, Scorer
 from keras_skim.training.fitting import fit_until_best
 from keras_skim.training.settings import Schedule
 
@@ -24,20 +25,26 @@ class Pair:
     """The two models, and what each weighs in an escalated answer."""
 
     skim: Classifier
-    reader: Classifier
+    reader: Scorer
     weights: tuple[float, ...] = (0, 1)
 
     @classmethod
-    def combined(cls, skim: Classifier, reader: Classifier, valid: Rows) -> "Pair":
+    def combined(cls, skim: Classifier, reader: Scorer, valid: Rows) -> "Pair":
         """Weigh the models as the exported cascade will."""
         logits = [model.logits(valid.texts) for model in (skim, reader)]
         return cls(skim, reader, tuple(fit_weights(logits, skim.targets(valid))[0]))
 
+    def logits(self, texts: Sequence[str]) -> Floats:
+        """Return the logits of an escalated answer."""
+        return log_scores(
+            combine([self.skim.logits(texts), self.reader.logits(texts)], self.weights)
+        )
+
     def outcomes(self, rows: Rows) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Tell which rows are answered correctly when kept, and which when escalated."""
-        logits = [model.logits(rows.texts) for model in (self.skim, self.reader)]
         truth = self.skim.targets(rows)
-        return logits[0].argmax(1) == truth, combine(logits, self.weights).argmax(1) == truth
+        kept, escalated = (model.logits(rows.texts).argmax(1) for model in (self.skim, self))
+        return kept == truth, escalated == truth
 
 
 def train_head(pair: Pair, held_out: Rows, valid: Rows, schedule: Schedule) -> keras.Model:

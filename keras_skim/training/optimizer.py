@@ -33,9 +33,7 @@ class SparseRowsAdam(keras.optimizers.Adam):
     takes large steps, and a common one settles.
     """
 
-    def __init__(
-        self, learning_rate: float, row_rate: float, batch_size: int, **kwargs: Any
-    ) -> None:
+    def __init__(self, learning_rate: Any, row_rate: float, batch_size: int, **kwargs: Any) -> None:
         super().__init__(learning_rate, **kwargs)
         self.row_rate, self.batch_size = row_rate, batch_size
 

@@ -1,6 +1,8 @@
 """The numbers behind the two recipes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -10,7 +12,7 @@ class Schedule:
     A round is an epoch, or as many epochs as make `round_steps` steps. Validation follows each.
 
     Attributes:
-        learning_rate: Adam's.
+        learning_rate: Adam's, or a Keras schedule of it.
         row_rate: If set, embedding rows get a sparse Adagrad step at this rate in place of Adam's.
         batch_size: None picks 32 to 256, for about 300 steps an epoch.
         patience: Rounds without a better validation score before training stops.
@@ -21,7 +23,7 @@ class Schedule:
             not pay for ten rounds of it.
     """
 
-    learning_rate: float
+    learning_rate: float | Callable[[Any], Any]
     row_rate: float | None = None
     batch_size: int | None = None
     round_steps: int = 1
@@ -36,13 +38,14 @@ class Schedule:
 
 @dataclass(frozen=True)
 class SkimSettings:
-    """The bag of words. A size budget narrows it: see `budget.py`."""
+    """The bag of words. Few labels and a size budget narrow it: see `budget.py`."""
 
     width: int = 48
     hidden: int = 128
     dropout: float = 0.2
     word_dropout: float = 0.25
     plain_average: bool = False
+    halves: bool = True
     schedule: Schedule = Schedule(
         learning_rate=1e-3,
         row_rate=0.05,
@@ -80,12 +83,63 @@ class ReaderSettings:
     )
 
 
+@dataclass(frozen=True)
+class EncoderSettings:
+    """Fine-tuning a Hugging Face encoder.
+
+    Attributes:
+        learning_rate: The peak, for a width of 384. It falls with the square of the width.
+        max_pieces: Larger data sets get fewer epochs, one at least, to stay under this.
+        probe_pieces: About how much text the head is first fitted on.
+    """
+
+    learning_rate: float = 1e-4
+    epochs: int = 4
+    max_pieces: int = 1_000_000
+    batch_size: int = 32
+    batch_pieces: int = 2_048
+    label_smoothing: float = 0.05
+    probe_pieces: int = 200_000
+    probe_c: float = 3.0
+
+
+@dataclass(frozen=True)
+class TeachingSettings:
+    """What a teacher labels, and how.
+
+    Attributes:
+        temperature: Softens the teacher's probabilities, once they are calibrated.
+        label_weight: What an example's own label counts for, beside the teacher's answer.
+        variations: How many are made of each training text, up to `variation_chars` in all.
+    """
+
+    temperature: float = 1.5
+    label_weight: float = 0.5
+    variations: float = 4
+    variation_chars: int = 2_500_000
+
+
+DEFAULT_ENCODER, DEFAULT_TEACHING = EncoderSettings(), TeachingSettings()
 DEFAULT_SKIM, DEFAULT_READER = SkimSettings(), ReaderSettings()
+# A teacher's probabilities do most of what dropout, smoothing and adversarial training are for.
+TAUGHT_SKIM = SkimSettings(
+    dropout=0.1,
+    word_dropout=0.1,
+    schedule=replace(DEFAULT_SKIM.schedule, label_smoothing=0, adversarial=0),
+)
+TAUGHT_READER = ReaderSettings(
+    dropout=0.1,
+    input_dropout=0.15,
+    word_dropout=0.05,
+    schedule=replace(DEFAULT_READER.schedule, label_smoothing=0, adversarial=0),
+)
 DEFAULT_GATE = Schedule(1e-3, batch_size=64, round_steps=50, max_rounds=6)
 
 # The paper gives Adam's rate, the dropout and the 50 epochs. Sizes and patience are assumptions.
 PAPER_SCHEDULE = Schedule(5e-4, batch_size=128)
-PAPER_SKIM = SkimSettings(dropout=0.5, word_dropout=0, plain_average=True, schedule=PAPER_SCHEDULE)
+PAPER_SKIM = SkimSettings(
+    dropout=0.5, word_dropout=0, plain_average=True, halves=False, schedule=PAPER_SCHEDULE
+)
 PAPER_READER = ReaderSettings(
     dropout=0.5, input_dropout=0, word_dropout=0, schedule=replace(PAPER_SCHEDULE, patience=5)
 )

@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 
-from keras_skim.data.splits import Splits
+from keras_skim.data.rows import Rows
 from keras_skim.models import ProjectedEmbedding, Tokenizer, build_reader, build_skim
 from keras_skim.options import DEFAULT_SIZE, Options
 from keras_skim.training.budget import fit_budget
@@ -13,14 +13,14 @@ from keras_skim.training.vocabulary import Vocabulary
 
 
 def default_skim(
-    vocabulary: Vocabulary, data: Splits, settings: SkimSettings, options: Options
+    vocabulary: Vocabulary, texts: Rows, labels: list[str], settings: SkimSettings, options: Options
 ) -> Classifier:
     """Words and pairs within the size budget. Each has a projected vector and a row of its own."""
-    settings, rows = fit_budget(settings, options.max_size or DEFAULT_SIZE, data.labels)
-    tokenizer = vocabulary.tokenizer_with_pairs(rows, data.train)
+    settings, rows = fit_budget(settings, options.max_size or DEFAULT_SIZE, labels)
+    tokenizer = vocabulary.tokenizer_with_pairs(rows, texts)
     table, _ = vocabulary.table(tokenizer)
     embedding = ProjectedEmbedding.from_vectors(table, np.ones(len(table), bool), settings.width)
-    return _skim(tokenizer, embedding, data.labels, settings, options)
+    return _skim(tokenizer, embedding, labels, settings, options)
 
 
 def paper_skim(
@@ -69,5 +69,6 @@ def _skim(
         settings.plain_average,
         settings.dropout,
         settings.word_dropout,
+        settings.halves,
     )
     return Classifier(model, labels, settings.schedule, options.seed)

@@ -1,0 +1,1 @@
+"""Answering files of any size, here or on a Ray cluster, without TensorFlow."""

@@ -1,0 +1,96 @@
+"""A file to answer, and the work on one block of it. Local runs and clusters share both."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from keras_skim.bulk.answers import lines, table_header, table_rows
+from keras_skim.data.files import suffix_of
+from keras_skim.data.sources import text_blocks
+from keras_skim.data.streaming import Block
+from keras_skim.errors import SkimError
+from keras_skim.options import Use
+from keras_skim.runtime.cascade import Cascade
+
+_TABLES = (".csv", ".tsv")
+
+
+class Job(NamedTuple):
+    """An input, and the table to write for it. Without one, lines are printed."""
+
+    source: str
+    target: Path | None
+    text_column: str | None
+    use: Use
+    json: bool
+
+
+class Answered(NamedTuple):
+    """A block's results as text. `header` starts the table, and `done` is the share of the file."""
+
+    header: str
+    text: str
+    rows: int
+    fallbacks: int
+    done: float
+
+
+def plan(
+    inputs: Sequence[str], output: Path | None, text_column: str | None, use: Use, json: bool
+) -> list[Job]:
+    """Expand patterns, and give each input its own target, which is never an input."""
+    sources = [source for name in inputs for source in _matches(os.path.expanduser(name))]  # noqa: PTH111
+    targets = _targets(sources, output.expanduser()) if output else [None] * len(sources)
+    return [Job(*pair, text_column, use, json) for pair in zip(sources, targets, strict=True)]
+
+
+def blocks(job: Job) -> Iterator[Block]:
+    """Yield an input's blocks, one at least. Only a table needs the cells."""
+    for block in text_blocks(job.source, job.text_column):
+        yield block if job.target else block._replace(rows=[])
+
+
+def answer(cascade: Cascade, job: Job, block: Block) -> Answered:
+    """Run the cascade on a block."""
+    results = cascade.predict(block.texts, job.use)
+    counts = len(results), sum(result.source == "fallback" for result in results), block.done
+    if job.target is None:
+        return Answered("", lines(results, job.json), *counts)
+    # Where Excel saves semicolons, it opens only those.
+    separator = "\t" if suffix_of(job.target) == ".tsv" else ";" if block.separator == ";" else ","
+    header = table_header(block.columns, separator)
+    return Answered(header, table_rows(block.rows, results, separator), *counts)
+
+
+def _matches(name: str) -> list[str]:
+    if os.path.exists(name):  # noqa: PTH110  (Path's own raises for long names.)
+        return [name]
+    found = sorted(filter(os.path.isfile, glob.glob(name, recursive=True)))  # noqa: PTH207
+    if not found:
+        next(text_blocks(name))  # Unless it names a data set, this refuses it before any work.
+    return found or [name]
+
+
+def _targets(sources: list[str], output: Path) -> list[Path]:
+    table = output.suffix.lower() in _TABLES and not output.is_dir()
+    if table and len(sources) > 1:
+        raise SkimError(f"There are {len(sources)} inputs, so --output must be a folder.")
+    if not table and output.suffix and not output.is_dir():
+        raise SkimError(f"--output takes a .csv or .tsv file, or a folder, not {output.name}.")
+    stems = (Path(Path(source).name.removesuffix(".gz")).stem for source in sources)
+    targets = [output] if table else [output / f"{stem}.csv" for stem in stems]
+    name, uses = Counter(target.name.casefold() for target in targets).most_common(1)[0]
+    if uses > 1:
+        raise SkimError(f"{uses} inputs would be written to {name}. Rename one, or run them apart.")
+    read = {_identity(path) for path in map(Path, sources) if path.exists()}
+    for target in targets:
+        if target.exists() and (_identity(target) in read or not target.is_file()):
+            raise SkimError(f"{target} is an input, or no plain file. Choose another --output.")
+    return targets
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    return path.stat().st_dev, path.stat().st_ino

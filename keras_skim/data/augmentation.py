@@ -1,0 +1,49 @@
+"""Variations on training texts. They may change the label, so only a teacher can label them."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+_CHANGED = 0.2  # The share of words that are dropped, or swapped for others.
+_LONGEST_WORD = 12  # A text whose stretches between spaces average more is cut into characters.
+
+
+def augmented(texts: Sequence[str], count: int, seed: int) -> list[str]:
+    """Return up to `count` new, distinct texts, made in four ways in turn.
+
+    They are a stretch of a text, a text with words dropped, one with words swapped for those of
+    other texts, and the start of one text with the end of another.
+    """
+    rng = np.random.default_rng(seed)
+    split = [words for words in map(_words, texts) if words]
+    everything = list(chain.from_iterable(split))
+    made = []
+    for number in range(count):
+        words, other = (split[i] for i in rng.integers(len(split), size=2))
+        changed = rng.random(len(words)) < _CHANGED
+        changed[rng.integers(len(words))] = True
+        match number % 4:
+            case 0:
+                length = rng.integers(len(words) // 3, len(words)) + 1
+                new = words[rng.integers(len(words) - length + 1) :][:length]
+            case 1:
+                new = [word for word, gone in zip(words, changed, strict=True) if not gone]
+            case 2:
+                swaps = rng.integers(len(everything), size=len(words))
+                new = [
+                    everything[s] if c else w for w, s, c in zip(words, swaps, changed, strict=True)
+                ]
+            case _:
+                cut = rng.random()
+                new = words[: round(cut * len(words))] + other[round(cut * len(other)) :]
+        made.append("".join(new).strip())
+    known = {"", *texts}
+    return [text for text in dict.fromkeys(made) if text not in known]
+
+
+def _words(text: str) -> list[str]:
+    """Split a text so that joining the parts gives it back, spacing aside."""
+    words = text.split()
+    unspaced = len(text) > _LONGEST_WORD * len(words) or (len(words) == 1 and not text.isascii())
+    return list(text) if unspaced else [word + " " for word in words]

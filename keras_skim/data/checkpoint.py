@@ -1,0 +1,154 @@
+"""A Hugging Face model of the BERT family: its sizes, labels, tokenizer and weights.
+
+Only JSON, text and safetensors files are read, so a model cannot run code.
+"""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keras_skim.data.hub import MissingFileError, hub_file
+from keras_skim.data.rows import label_order
+from keras_skim.errors import SkimError
+from keras_skim.pieces import Pieces, tokenizers_library
+
+FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
+_ADVICE = (
+    "Give the name of a model on the hub, such as sentence-transformers/all-MiniLM-L6-v2, or a "
+    "folder that save_pretrained wrote."
+)
+_MOST_PIECES = 512
+# The families' names for their weights, and the one name that each has here.
+_RENAMES = {
+    r"^(bert|distilbert|roberta)\.": "",
+    r"^(encoder|transformer)\.layer\.": "",
+    r"\.gamma$": ".weight",
+    r"\.beta$": ".bias",
+    r"attention\.(self\.query|q_lin)": "query",
+    r"attention\.(self\.key|k_lin)": "key",
+    r"attention\.(self\.value|v_lin)": "value",
+    r"attention\.(output\.dense|out_lin)": "mix",
+    r"attention\.output\.LayerNorm|sa_layer_norm": "first_norm",
+    r"intermediate\.dense|ffn\.lin1": "up",
+    r"output\.dense|ffn\.lin2": "down",
+    r"output\.LayerNorm|output_layer_norm": "second_norm",
+    r"^embeddings\.(\w+?)(_embeddings)?\.": r"\1.",
+    r"^(pooler\.dense|pre_classifier|classifier\.dense)\.": "hidden.",
+    r"^classifier(\.out_proj)?\.": "logits.",
+}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model whose files are on disk.
+
+    Attributes:
+        name: Its name on the hub, or its folder's.
+        family: One of `FAMILIES`.
+        columns: Which of a ready classifier's outputs each of the data's labels is. None for an
+            encoder.
+    """
+
+    name: str
+    family: str
+    heads: int
+    epsilon: float
+    columns: list[int] | None
+    pieces: Pieces
+    first_position: int
+    file: Path
+
+    def weights(self) -> dict[str, NDArray[np.float32]]:
+        """Return the weights under names such as `word.weight`, `0.query.bias` or `logits.bias`."""
+        import ml_dtypes  # noqa: F401  (Teaches NumPy bfloat16.)
+        from safetensors import SafetensorError, safe_open
+
+        try:
+            with safe_open(self.file, "numpy") as file:
+                names = sorted(file.keys(), key=lambda name: "classifier" in name)
+                return {_renamed(n): file.get_tensor(n).astype(np.float32) for n in names}
+        except SafetensorError as error:
+            raise SkimError(f"The weights of {self.name} are damaged. Copy them again.") from error
+
+
+def open_checkpoint(model: str, labels: list[str]) -> Checkpoint:
+    """Fetch a model, small files first, so that one which cannot be used is refused quickly."""
+    tokenizers_library()
+    config = _json(model, "config.json")
+    family = config.get("model_type")
+    activation = config.get("hidden_act", config.get("activation", "gelu"))
+    plain = activation == "gelu" and config.get("position_embedding_type") in (None, "absolute")
+    if family not in FAMILIES or not plain:
+        raise SkimError(
+            f"{model} is a {family} model{'' if plain else ' with unusual layers'}. The kinds that "
+            f"can be run are {', '.join(FAMILIES)}. In Python, any function can be the reader."
+        )
+    folder = Path(model).expanduser()
+    try:
+        first = config.get("pad_token_id", 1) + 1 if family.endswith("roberta") else 0
+        limit = min(config.get("max_position_embeddings", _MOST_PIECES) - first, _MOST_PIECES)
+        return Checkpoint(
+            folder.resolve().name if folder.is_dir() else model,  # A path would tell of a machine.
+            family,
+            int(config["n_heads" if family == "distilbert" else "num_attention_heads"]),
+            float(config.get("layer_norm_eps", 1e-12)),
+            _columns(model, config, labels),
+            Pieces(_tokenizer(model), limit),
+            first,
+            hub_file(model, "model.safetensors", _ADVICE),
+        )
+    except SkimError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise SkimError(f"The config or tokenizer of {model} is damaged: {error!r}.") from error
+
+
+def _columns(model: str, config: dict[str, Any], labels: list[str]) -> list[int] | None:
+    if not any(a.endswith("ForSequenceClassification") for a in config.get("architectures") or []):
+        return None
+    names = config.get("id2label", {"0": "LABEL_0", "1": "LABEL_1"})
+    if len(names) < 2 or config.get("problem_type") not in (None, "single_label_classification"):
+        raise SkimError(f"{model} does not choose one label of several, so it cannot be a reader.")
+    return label_order([names[str(number)] for number in range(len(names))], labels, model)
+
+
+def _tokenizer(model: str) -> str:
+    """Return the model's `tokenizer.json`. Older BERT models have only a list of pieces."""
+    with suppress(MissingFileError):
+        return hub_file(model, "tokenizer.json", _ADVICE).read_text("utf-8")
+    settings: dict[str, Any] = {}
+    with suppress(MissingFileError):
+        settings = _json(model, "tokenizer_config.json")
+    library = tokenizers_library()
+    tokenizer = library.Tokenizer(library.models.WordPiece(hub_file(model, "vocab.txt", _ADVICE)))
+    tokenizer.normalizer = library.normalizers.BertNormalizer(
+        handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
+        strip_accents=settings.get("strip_accents"),
+        lowercase=settings.get("do_lower_case", True),
+    )
+    tokenizer.pre_tokenizer = library.pre_tokenizers.BertPreTokenizer()
+    ids = tokenizer.compile().get_vocab()
+    tokenizer.post_processor = library.processors.TemplateProcessing(
+        [{"ids": [ids["[CLS]"]]}, {"seq": "A"}, {"ids": [ids["[SEP]"]]}]
+    )
+    return tokenizer.to_str()
+
+
+def _json(model: str, name: str) -> dict[str, Any]:
+    path = hub_file(model, name, _ADVICE)
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise SkimError(f"The {name} of {model} is damaged. Copy it again.") from error
+
+
+def _renamed(name: str) -> str:
+    for theirs, ours in _RENAMES.items():
+        name = re.sub(theirs, ours, name)
+    return name

@@ -1,0 +1,76 @@
+"""Unlabelled text for a teacher: cut to the training texts' length, and free of held-out text."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from keras_skim.data.splits import Splits, fingerprint
+from keras_skim.errors import SkimError
+
+MOST_CHARS = 40_000_000
+SHARED_WORDS = 8  # A run this long is taken for a quotation, and not for chance.
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n|<br\s*/?>")
+_WORD = re.compile(
+    r"[^\W\u0e00-\u109f\u2e80-\ud7af]+|\w"
+)  # A character, where there are no spaces.
+_SHORTEST_LIMIT = 100
+
+
+def with_unlabelled(data: Splits, texts: Sequence[str], seed: int) -> Splits:
+    """Add unlabelled texts to the splits, with a note on what was left out."""
+    share = MOST_CHARS / (sum(map(len, texts)) + 1)
+    chosen = np.flatnonzero(np.random.default_rng(seed).random(len(texts)) < share)
+    pieces = cut_like([texts[i] for i in chosen.tolist()], data.train.texts)
+    fresh = without_overlap(pieces, data.held_out().texts)
+    if not fresh:
+        raise SkimError(
+            "The unlabelled texts are all empty, or validation or test texts. Give other texts."
+        )
+    sample = f"a sample of {len(chosen):,} of " if share < 1 else ""
+    told = (
+        f"Unlabelled: {len(fresh):,} texts, cut from {sample}{len(texts):,}. Left out "
+        f"{len(pieces) - len(fresh):,} more that overlap the held-out rows."
+    )
+    return replace(data, unlabelled=fresh, notes=(*data.notes, told))
+
+
+def cut_like(texts: Iterable[str], examples: Sequence[str]) -> list[str]:
+    """Return the distinct texts, with any that is longer than nearly all examples in sentences.
+
+    Neighbouring sentences stay together up to the examples' median length.
+    """
+    usual, longest = np.percentile([len(text) for text in examples], [50, 99])
+    limit = max(int(longest * 1.5), _SHORTEST_LIMIT)
+    cut = (piece.strip() for text in texts for piece in _cut(text, usual, limit))
+    return list({fingerprint(piece): piece for piece in cut if _WORD.search(piece)}.values())
+
+
+def without_overlap(texts: Sequence[str], held_out: Iterable[str]) -> list[str]:
+    """Drop the texts that have the words of a held-out text, or share a long run with one."""
+    taken = {run for text in held_out for run in _runs(text)}
+    return [text for text in texts if taken.isdisjoint(_runs(text))]
+
+
+def _cut(text: str, usual: float, limit: int) -> Iterator[str]:
+    if len(text) <= limit:
+        yield text
+        return
+    piece = ""
+    for sentence in filter(None, map(str.strip, _SENTENCE_END.split(text))):
+        if len(piece) + len(sentence) > usual:
+            yield piece
+            piece = ""
+        while len(sentence) > limit:
+            end = max(sentence.rfind(" ", limit // 2, limit), 0) or limit
+            yield sentence[:end]
+            sentence = sentence[end:]
+        piece += " " + sentence
+    yield piece
+
+
+def _runs(text: str) -> Iterator[int]:
+    words = _WORD.findall(text.casefold())
+    starts = range(max(len(words) - SHARED_WORDS, 0) + 1)
+    return (hash(tuple(words[start : start + SHARED_WORDS])) for start in starts)

@@ -1,0 +1,48 @@
+"""Raw text as the word pieces that a Hugging Face encoder takes."""
+
+from collections.abc import Iterable
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keras_skim.errors import SkimError
+from keras_skim.text import MAX_CHARS, without_surrogates
+
+
+def tokenizers_library() -> ModuleType:
+    """Import the optional library, or say how to get it."""
+    try:
+        from tokenizers import CompiledTokenizer  # noqa: F401  (Its API changed in 1.0.)
+    except ImportError as error:
+        raise SkimError(
+            "A Hugging Face model needs the 'transformer' extra: pip install 'tokenizers>=1'"
+        ) from error
+    import tokenizers
+
+    return tokenizers
+
+
+class Pieces:
+    """A model's own tokenizer. Its ids are counted from 1, so that 0 is always padding.
+
+    Args:
+        description: The content of a `tokenizer.json`.
+        limit: The most pieces of a text. A longer one loses its middle.
+    """
+
+    def __init__(self, description: str, limit: int) -> None:
+        self.description, self.limit = description, limit
+        tokenizer = tokenizers_library().Tokenizer.from_str(description)
+        tokenizer.padding = tokenizer.truncation = None
+        self._tokenizer = tokenizer.compile()
+
+    def tokenize(self, texts: Iterable[str]) -> list[NDArray[np.int32]]:
+        """Return each text's ids, between the model's opening and closing tokens."""
+        return [self._ids(without_surrogates(text[:MAX_CHARS])) for text in texts]
+
+    def _ids(self, text: str) -> NDArray[np.int32]:
+        # A "[SEP]" that a user typed stays text.
+        ids = np.array(self._tokenizer.encode(text, encode_special_tokens=True).ids, np.int32) + 1
+        head = self.limit // 2
+        return np.delete(ids, np.s_[head : head - self.limit]) if len(ids) > self.limit else ids

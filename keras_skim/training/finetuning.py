@@ -1,0 +1,73 @@
+"""Fine-tuning a pretrained encoder on the user's rows."""
+
+import math
+
+import keras
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from keras_skim.data.pipeline import bucketed
+from keras_skim.data.rows import Rows
+from keras_skim.data.splits import Splits, hold_out
+from keras_skim.pieces import Pieces
+from keras_skim.terminal import note
+from keras_skim.text import map_batches
+from keras_skim.training.classifier import traced, validate
+from keras_skim.training.fitting import fit_until_best
+from keras_skim.training.settings import EncoderSettings, Schedule
+
+
+def fine_tune(
+    model: keras.Model, pieces: Pieces, data: Splits, settings: EncoderSettings, seed: int
+) -> None:
+    """Fit the head on the frozen encoder, then everything (Kumar et al. 2022).
+
+    With a random head, the few hundred steps that a CPU can afford would go on learning it.
+    """
+    rows = data.examples()
+    note("Encoder: fitting a head to the frozen model")
+    _fit_head(model, pieces, rows, data.labels, settings, seed)
+    ids, valid_ids = pieces.tokenize(rows.texts), pieces.tokenize(data.valid.texts)
+    truth, logits = data.valid.label_ids(data.labels), traced(model)
+
+    def judge() -> tuple[float, str]:
+        accuracy, loss = validate(map_batches(logits, valid_ids), truth)
+        return -loss, f"accuracy {accuracy:.1%}, loss {loss:.3f}"
+
+    targets = np.eye(len(data.labels), dtype=np.float32)[rows.label_ids(data.labels)]
+    batches, steps = bucketed(ids, targets, settings.batch_size, seed, settings.batch_pieces)
+    epochs = max(min(settings.epochs, settings.max_pieces // sum(map(len, ids))), 1)
+    rate = settings.learning_rate * (384 / model.get_layer("words").output_dim) ** 2
+    note(f"Encoder: fine-tuning on {epochs * sum(map(len, ids)):,} word pieces")
+    warmup = math.ceil(epochs * steps / 10)
+    rates = keras.optimizers.schedules.CosineDecay(
+        0.0, epochs * steps - warmup + 1, warmup_target=rate, warmup_steps=warmup
+    )
+    loss = keras.losses.CategoricalCrossentropy(True, settings.label_smoothing)
+    schedule = Schedule(rates, max_rounds=epochs, patience=epochs)
+    fit_until_best("Encoder", model, loss, batches, steps, schedule, judge)
+
+
+def _fit_head(
+    model: keras.Model,
+    pieces: Pieces,
+    rows: Rows,
+    labels: list[str],
+    settings: EncoderSettings,
+    seed: int,
+) -> None:
+    share = settings.probe_pieces / sum(map(len, pieces.tokenize(rows.texts)))
+    if share < 1:
+        rows = hold_out(rows, len(rows) * (1 - share), seed)[0]
+    head = model.get_layer("logits")
+    features = map_batches(
+        traced(keras.Model(model.input, head.input)), pieces.tokenize(rows.texts)
+    )
+    centre, spread = features.mean(0), np.linalg.norm(features.std(0)) + 1e-6
+    probe = LogisticRegression(C=settings.probe_c, max_iter=300)
+    probe.fit((features - centre) / spread, rows.label_ids(labels))
+    kernel, bias = np.zeros_like(head.kernel), np.zeros_like(head.bias)
+    known = probe.classes_[-len(probe.coef_) :]  # Of two classes, only the second has weights.
+    kernel[:, known] = probe.coef_.T / spread
+    bias[known] = probe.intercept_
+    head.set_weights([kernel, bias - centre @ kernel])

@@ -1,0 +1,82 @@
+"""`predict --ray`, on a real cluster of two nodes on this machine."""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from conftest import RELEASED, verb
+from ray.cluster_utils import Cluster
+from servers import TEXTS
+
+FILES, ROWS = 12, 6000
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    node = {"num_cpus": 1, "object_store_memory": 200_000_000, "node_ip_address": "127.0.0.1"}
+    quick = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}
+    nodes = Cluster(
+        True, head_node_args={**node, "include_dashboard": False, "_system_config": quick}
+    )
+    try:
+        yield nodes, nodes.add_node(**node, wait=False)
+    finally:
+        nodes.shutdown()
+
+
+def answering(node):
+    """Tell whether a node is in the middle of a block."""
+    raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+    workers = psutil.process_iter(["ppid", "cmdline"])
+    return any(
+        w.info["ppid"] == raylet.pid and "_answer" in str(w.info["cmdline"]) for w in workers
+    )
+
+
+def test_every_row_is_answered_once_though_a_node_is_killed(cluster, tmp_path):
+    nodes, second = cluster
+    for file in range(FILES):
+        with (tmp_path / f"part-{file:02}.csv").open("w", newline="") as out:
+            rows = ((f"{file}-{row}", TEXTS[(file + row) % len(TEXTS)]) for row in range(ROWS))
+            csv.writer(out).writerows([("id", "text"), *rows])
+    arguments = [RELEASED, "--input", "part-*.csv", "--output"]
+    command = [
+        sys.executable,
+        "-m",
+        "keras_skim.predict",
+        *arguments,
+        "ray",
+        "--ray",
+        nodes.address,
+    ]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while not ((tmp_path / "ray/part-00.csv").exists() and answering(second)):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.02)
+        nodes.remove_node(second, allow_graceful=False)
+        assert not (tmp_path / f"ray/part-{FILES - 1}.csv").exists()
+        errors = process.communicate(timeout=240)[1]
+    assert process.returncode == 0, errors
+    assert errors.splitlines()[-1] == f"Wrote {FILES * ROWS:,} rows to ray."
+
+    assert verb("predict", *arguments, "local", cwd=tmp_path).returncode == 0
+    on_ray, local = (
+        {p.name: p.read_bytes() for p in (tmp_path / n).iterdir()} for n in ("ray", "local")
+    )
+    assert on_ray == local
+    assert sum(table.count(b"\n") - 1 for table in on_ray.values()) == FILES * ROWS
+
+
+def test_a_mistake_in_a_file_is_one_message_after_the_earlier_files_answers(cluster, tmp_path):
+    (tmp_path / "a.txt").write_text("A dull film\nA warm film\n")
+    (tmp_path / "b.txt").write_bytes(b"%PDF-1.7")
+    done = verb("predict", RELEASED, "--input", tmp_path / "*.txt", "--ray", cluster[0].address)
+    assert (done.returncode, done.stdout.split()[::3]) == (2, ["negative", "positive"])
+    assert (
+        done.stderr == "Error: b.txt is a PDF file, which cannot be read. Save it as CSV or xlsx.\n"
+    )

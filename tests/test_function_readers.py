@@ -1,0 +1,155 @@
+"""A Python function as the reader, and as the teacher."""
+
+import json
+import shutil
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import BLAME, PRAISE, THINGS, toy_rows, verb
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import keras_skim
+from keras_skim import Cascade, SkimError
+from keras_skim.runtime.function_reader import FunctionReader
+
+LABELS = ["blame", "praise", "question"]
+TEXTS, ANSWERS = toy_rows(150, seed=7)
+# Words that no labelled row has.
+RARE = {"splendid": "praise", "dire": "blame"}
+MEANING = dict.fromkeys(PRAISE, "praise") | dict.fromkeys(BLAME, "blame") | RARE
+
+
+def oracle(texts):
+    """The last word that has a meaning decides."""
+    found = ([MEANING[w] for w in text.replace(".", "").split() if w in MEANING] for text in texts)
+    return [{(meanings or ["question"])[-1]: 0.96} for meanings in found]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        [{"question": 0.1, "PRAISE": 0.8, "blame": 0.1}],
+        [{"praise": 0.8}],
+        [[0.1, 0.8, 0.1]],
+        np.array([[0.1, 0.8, 0.1]]),
+        pd.DataFrame({"praise": [0.8], "question": [0.1], "blame": [0.1]}),
+        [{"label": "Praise", "score": 0.8}],
+        [[{"label": "praise", "score": 0.8}, {"label": "blame", "score": 0.1}]],
+    ],
+)
+def test_each_form_of_answer_is_matched_to_the_labels(answer):
+    assert FunctionReader(lambda _: answer, LABELS)(["text"])[0] == pytest.approx([0.1, 0.8, 0.1])
+
+
+def test_a_label_alone_and_a_scikit_learn_model_are_matched_by_name():
+    assert FunctionReader(lambda _: ["question"], LABELS)(["text"]).tolist() == [[0, 0, 1]]
+    renamed = [label.upper() if label == "question" else label for label in ANSWERS]
+    model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(TEXTS, renamed)
+    assert model.classes_[0] == "QUESTION"
+    assert FunctionReader(model.predict_proba, LABELS)(["Where is the map?"]).argmax() == 2
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ([{"positive": 1.0}], "has 'positive'"),
+        (pd.DataFrame({"praise": [0.8], "blame": [0.2]}), "lacks 'question'"),
+        ([[0.5, 0.5]], "shape"),
+        ([[0.1, 0.8, 0.1]] * 2, "shape"),
+        ([[-2.0, 3.0, 0.0]], "no probabilities"),
+        ([[2.0, 3.0, 0.0]], "no probabilities"),
+        ([{"praise": float("nan")}], "no probabilities"),
+        (None, "cannot be read"),
+    ],
+)
+def test_a_wrong_answer_is_an_error_that_names_the_fault(answer, cause):
+    with pytest.raises(SkimError, match=cause):
+        FunctionReader(lambda _: answer, LABELS)(["text"])
+
+
+def test_a_function_can_replace_a_saved_models_reader(cascade, model):
+    asked = []
+    swapped = Cascade.load(model, reader=lambda t: asked.extend(t) or [{"question": 0.5}] * len(t))
+    for text, new, old in zip(TEXTS, swapped.predict(TEXTS), cascade.predict(TEXTS), strict=True):
+        assert (text in asked) == (old.source == "reader")
+        assert new == (old._replace(label="question", confidence=0.5) if text in asked else old)
+
+
+def test_a_function_that_is_out_of_reach_falls_back_and_a_faulty_one_raises(model):
+    def unreachable(_):
+        raise TimeoutError
+
+    assert Cascade.load(model, reader=unreachable).predict(["a"], "reader")[0].source == "fallback"
+    with pytest.raises(ZeroDivisionError):
+        Cascade.load(model, reader=lambda _: 1 / 0).predict(["a"], "reader")
+    with pytest.raises(SkimError, match="not both"):
+        Cascade.load(model, "http://127.0.0.1:8000", reader=oracle)
+
+
+def test_fit_with_a_function_asks_only_about_held_out_rows_and_saves_no_reader(
+    quick, model, tmp_path
+):
+    asked, (texts, labels) = Counter(), toy_rows(600)
+    cascade = keras_skim.fit(
+        texts, labels, vectors="none", escalate=0.4, reader=lambda t: asked.update(t) or oracle(t)
+    )
+    assert len(asked) == pytest.approx(200, abs=4)
+    assert [result.label for result in cascade.predict(TEXTS, "reader")] == ANSWERS
+
+    folder = shutil.copytree(model, tmp_path / "model")
+    cascade.save(folder)
+    assert not [path for path in folder.iterdir() if path.name.startswith("reader")]
+    assert Cascade.load(folder, reader=oracle).predict(TEXTS) == cascade.predict(TEXTS)
+    assert verb("predict", folder, "text", "--use", "skim").returncode == 0
+    for refused in (verb("predict", folder, "text", "--use", "reader"), verb("serve", folder)):
+        assert refused.returncode == 2
+        assert "reader=function" in refused.stderr
+
+
+def test_unnamed_columns_in_the_wrong_order_are_refused():
+    def backward(texts):
+        return FunctionReader(oracle, LABELS)(texts)[:, ::-1]
+
+    with pytest.raises(SkimError, match="order of the sorted labels"):
+        keras_skim.fit(*toy_rows(600), vectors="none", reader=backward)
+
+
+def test_a_teacher_teaches_both_models_words_that_only_unlabelled_text_has(quick, own_cache):
+    texts, labels = toy_rows(900)
+    held_out = toy_rows(1100)[0][900:]
+    test = held_out, [next(iter(answer)) for answer in oracle(held_out)]
+    unlabelled = [f"The {a} {b} is {word}." for a in THINGS for b in THINGS for word in RARE]
+    asked = []
+    cascade = keras_skim.fit(
+        texts,
+        labels,
+        test=test,
+        vectors="none",
+        teacher=lambda t: asked.extend(t) or oracle(t),
+        unlabelled=[*unlabelled, *(text.upper() for text in held_out)],
+    )
+    assert cascade.info.settings["taught"] == ["skim", "reader"]
+    assert not {text.lower() for text in asked} & {text.lower() for text in held_out}
+    new = [f"The map menu feed is {word}." for word in RARE]
+    for scores in (cascade.skim(new).scores, cascade.reader(new)):
+        assert [LABELS[best] for best in scores.argmax(1)] == list(RARE.values())
+    notes = json.loads(cascade.extra("report.json"))["notes"]
+    assert any("more that overlap the held-out rows" in note for note in notes)
+    assert not own_cache.exists()
+
+
+def test_a_teacher_that_is_no_better_teaches_nothing(quick, capsys):
+    asked = []
+
+    def guess(texts):
+        asked.extend(texts)
+        return [{"praise": 0.4}] * len(texts)
+
+    cascade = keras_skim.fit(*toy_rows(600), vectors="none", teacher=guess, gate="threshold")
+    assert cascade.info.settings["taught"] == []
+    assert len(asked) == pytest.approx(100, abs=2)
+    assert "teaches nothing" in capsys.readouterr().err

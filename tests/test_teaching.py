@@ -1,0 +1,122 @@
+"""What a teacher is given to label, and how its answers are kept."""
+
+import numpy as np
+import pytest
+from conftest import save_csv, toy_rows
+from hypothesis import given
+from hypothesis import strategies as st
+
+import keras_skim
+from keras_skim import SkimError
+from keras_skim.data import unlabelled
+from keras_skim.data.augmentation import augmented
+from keras_skim.data.sources import from_columns, load_unlabelled
+from keras_skim.data.splits import split
+from keras_skim.data.unlabelled import cut_like, with_unlabelled, without_overlap
+from keras_skim.training.labelling import labelled
+
+SHORT = ["A sentence of about this length, and no more."] * 9
+QUOTE = "The kind of disaster that has to be seen to be believed."
+
+
+def test_long_texts_are_cut_into_sentences_and_short_ones_are_not():
+    review = (
+        "I came for the stars and stayed for the score. No! Really.<br /><br />" + "好看。" * 40
+    )
+    pieces = cut_like([review, "Fine. Just fine.", "fine.  JUST fine.", "..."], SHORT)
+    assert pieces[0] == "I came for the stars and stayed for the score."
+    assert pieces[1].startswith("No! Really. 好看。")
+    assert [piece for piece in pieces if "ine" in piece] == ["fine.  JUST fine."]
+
+
+@given(st.text("ab .\n", max_size=900))
+def test_no_piece_is_long_and_none_has_invented_words(text):
+    for piece in cut_like([text], SHORT):
+        assert len(piece) <= 150
+        assert "".join(piece.split()) in "".join(text.split())
+
+
+def test_texts_that_quote_a_held_out_text_are_dropped():
+    texts = [
+        "I'd say it's THE KIND of disaster that has to be seen, folks",
+        "brilliant!!",
+        "这家店的外卖送得真的很快啊",
+        "It has to be seen to be fair.",
+        "Brilliant acting.",
+    ]
+    assert without_overlap(texts, [QUOTE, "Brilliant.", "我觉得外卖送得真的很快"]) == texts[3:]
+
+
+def test_more_unlabelled_text_than_the_limit_is_sampled_with_a_note(monkeypatch):
+    monkeypatch.setattr(unlabelled, "MOST_CHARS", 5_000)
+    data = with_unlabelled(
+        split(from_columns(*toy_rows(99)), 0), [f"text {n:05}" for n in range(5000)], 0
+    )
+    assert len(data.unlabelled) == pytest.approx(500, abs=80)
+    assert "a sample of" in data.notes[-1]
+
+
+def test_a_txt_file_stays_one_text_a_line_beside_a_named_column(tmp_path):
+    (tmp_path / "more.txt").write_text("one, two\n\nthree\n")
+    table = save_csv(tmp_path / "more.csv", ["four"], ["x"])
+    assert load_unlabelled([str(tmp_path / "more.txt"), str(table)], "text") == [
+        "one, two",
+        "three",
+        "four",
+    ]
+
+
+def test_variations_are_new_seeded_and_made_of_the_texts_own_words():
+    texts = toy_rows(50)[0]
+    made = augmented(texts, 200, seed=1)
+    assert made == augmented(texts, 200, seed=1) != augmented(texts, 200, seed=2)
+    assert len(set(made) - set(texts)) == len(made) > 150
+    assert set(" ".join(made).split()) <= set(" ".join(texts).split())
+    assert len(augmented(["很好吃", "送得太慢了"], 40, seed=0)) > 10
+
+
+def test_an_interrupted_labelling_resumes_and_the_cache_holds_no_text(own_cache):
+    texts, asked = [f"secret {number}" for number in range(3000)], []
+
+    def read(some):
+        if len(asked) == 1024 and not resumed:
+            raise KeyboardInterrupt
+        asked.extend(some)
+        return np.array([[int(text.split()[1]), 1] for text in some], np.float32)
+
+    resumed = False
+    with pytest.raises(KeyboardInterrupt):
+        labelled(read, b"a reader", texts)
+    resumed = True
+    assert labelled(read, b"a reader", texts)[:, 0].tolist() == list(range(3000))
+    assert asked == texts
+    (kept,) = own_cache.glob("teachers/*")
+    assert b"secret" not in kept.read_bytes()
+    labelled(read, b"another reader", texts[:1])
+    assert asked == [*texts, texts[0]]
+    kept.write_text("not a database" * 99)
+    with pytest.raises(SkimError, match="Delete that file"):
+        labelled(read, b"a reader", texts)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"unlabelled": ["text"], "teacher": "none"}, "no --teacher none"),
+        ({"unlabelled": ["", " "]}, "all empty"),
+        ({"unlabelled": "more.txt"}, "must be a list"),
+        ({"reader": "a/model", "recipe": "paper"}, "paper recipe"),
+        ({"reader": 3}, "a name, a folder or a function"),
+    ],
+)
+def test_options_that_cannot_teach_are_refused(options, cause):
+    with pytest.raises(SkimError, match=cause):
+        keras_skim.fit(*toy_rows(60), **options)
+
+
+def test_without_a_teacher_the_two_models_together_label_unlabelled_text(quick, capsys):
+    more = [f"{text} again" for text in toy_rows(300, seed=5)[0]]
+    cascade = keras_skim.fit(*toy_rows(600), vectors="none", unlabelled=more, gate="threshold")
+    assert "Skim taught: kept round" in capsys.readouterr().err
+    assert "reader" not in cascade.info.settings["taught"]
+    assert 200 < cascade.info.settings["unlabelled"] <= 300
