@@ -1,7 +1,8 @@
 """`predict --ray`, on a real cluster of two nodes on this machine."""
 
 import csv
-import os
+import secrets
+import socket
 import subprocess
 import sys
 import time
@@ -9,7 +10,6 @@ import time
 import psutil
 import pytest
 from conftest import RELEASED, verb
-from ray.cluster_utils import Cluster
 from servers import TEXTS
 
 FILES, ROWS = 12, 6000
@@ -17,16 +17,20 @@ FILES, ROWS = 12, 6000
 
 @pytest.fixture(scope="module")
 def cluster():
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    node = {"num_cpus": 1, "object_store_memory": 200_000_000, "node_ip_address": "127.0.0.1"}
-    quick = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}
-    nodes = Cluster(
-        True, head_node_args={**node, "include_dashboard": False, "_system_config": quick}
-    )
-    try:
-        yield nodes, nodes.add_node(**node, wait=False)
-    finally:
-        nodes.shutdown()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Keeps Ray on loopback.
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+        from ray.cluster_utils import Cluster
+
+        node = {"num_cpus": 1, "object_store_memory": 200_000_000, "node_ip_address": "127.0.0.1"}
+        quick = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}
+        head = {**node, "include_dashboard": False, "_system_config": quick}
+        nodes = Cluster(True, head_node_args=head)
+        try:
+            yield nodes, nodes.add_node(**node, wait=False)
+        finally:
+            nodes.shutdown()
 
 
 def answering(node):
@@ -80,3 +84,13 @@ def test_a_mistake_in_a_file_is_one_message_after_the_earlier_files_answers(clus
     assert (
         done.stderr == "Error: b.txt is a PDF file, which cannot be read. Save it as CSV or xlsx.\n"
     )
+
+
+def test_an_address_with_no_cluster_is_refused(cluster, tmp_path):
+    (tmp_path / "a.txt").write_text("A dull film\n")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        done = verb("predict", RELEASED, "--input", tmp_path / "a.txt", "--ray", address, timeout=90)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("Error: Found no Ray cluster")

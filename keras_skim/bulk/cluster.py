@@ -49,7 +49,7 @@ def answer_on_ray(
             batch_size=None,
             num_cpus=0,
             label_selector=here,
-            compute=TaskPoolStrategy(_READERS),
+            compute=TaskPoolStrategy(min(_READERS, len(jobs))),
         ).map_batches(_answer, batch_size=None, num_cpus=1, fn_args=[[ray.put(cascade.files)]])
         for batch in answers.iter_batches(batch_size=None):
             for number, part in map(pickle.loads, batch["item"]):
@@ -67,7 +67,9 @@ def answer_on_ray(
 
 def _connected(address: str) -> Any:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    os.environ.setdefault("RAY_gcs_server_port_wait_time_s", "10")
+    # Ray would try a wrong address for seven minutes.
+    for name, value in (("RAY_NUM_REDIS_GET_RETRIES", "1"), ("RAY_py_gcs_connect_timeout_s", "5")):
+        os.environ.setdefault(name, value)
     try:
         import ray.data
     except ImportError as error:
