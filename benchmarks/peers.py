@@ -18,16 +18,16 @@ _WORD = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
 
 
 def quantized_fasttext(data: Splits) -> dict[str, float]:
+    """Return fastText's test accuracy, and the size of its file."""
+    model, size = train_fasttext(data)
+    return {"accuracy": _accuracy(model, data.test, data.labels), "bytes": size}
+
+
+def train_fasttext(data: Splits) -> tuple[fasttext.FastText._FastText, int]:
     """Train fastText with bigrams, choose its rate and epochs on validation, and quantize it."""
-
-    def accuracy(model: fasttext.FastText._FastText, rows: Rows) -> float:
-        answers, _ = model.predict([_spaced(text) for text in rows.texts])
-        ids = [int(answer[0].removeprefix("__label__")) for answer in answers]
-        return float(np.mean(ids == rows.label_ids(data.labels)))
-
     examples = data.examples()
     examples = examples.take(np.random.default_rng(0).permutation(len(examples)))
-    lines = zip(examples.label_ids(data.labels), map(_spaced, examples.texts), strict=True)
+    lines = zip(examples.label_ids(data.labels), map(spaced, examples.texts), strict=True)
     with tempfile.TemporaryDirectory() as folder:
         source, saved = Path(folder, "train.txt"), Path(folder, "model.ftz")
         source.write_text("".join(f"__label__{label} {text}\n" for label, text in lines), "utf-8")
@@ -36,10 +36,10 @@ def quantized_fasttext(data: Splits) -> dict[str, float]:
             fasttext.train_supervised(str(source), lr=rate, epoch=epochs, **fixed)
             for rate, epochs in ((0.1, 5), (0.5, 5), (0.5, 25), (1.0, 50))
         )
-        model = max(candidates, key=lambda model: accuracy(model, data.valid))
+        model = max(candidates, key=lambda model: _accuracy(model, data.valid, data.labels))
         model.quantize(str(source), qnorm=True, retrain=True, cutoff=50_000, thread=1, verbose=0)
         model.save_model(str(saved))
-        return {"accuracy": accuracy(model, data.test), "bytes": saved.stat().st_size}
+        return model, saved.stat().st_size
 
 
 def tfidf_svm(data: Splits) -> dict[str, float]:
@@ -55,5 +55,12 @@ def tfidf_svm(data: Splits) -> dict[str, float]:
     return {"accuracy": model.score(data.test.texts, data.test.labels)}
 
 
-def _spaced(text: str) -> str:
+def spaced(text: str) -> str:
+    """Write a text as fastText needs it."""
     return " ".join(_WORD.findall(text.lower()))
+
+
+def _accuracy(model: fasttext.FastText._FastText, rows: Rows, labels: list[str]) -> float:
+    answers, _ = model.predict([spaced(text) for text in rows.texts])
+    ids = [int(answer[0].removeprefix("__label__")) for answer in answers]
+    return float(np.mean(ids == rows.label_ids(labels)))

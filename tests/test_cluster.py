@@ -91,6 +91,8 @@ def test_an_address_with_no_cluster_is_refused(cluster, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
-        done = verb("predict", RELEASED, "--input", tmp_path / "a.txt", "--ray", address, timeout=90)
+        done = verb(
+            "predict", RELEASED, "--input", tmp_path / "a.txt", "--ray", address, timeout=90
+        )
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.startswith("Error: Found no Ray cluster")

@@ -137,34 +137,58 @@ class Tokenizer(keras.layers.Layer):
         LiteRT plans the rest of a graph again whenever a shape changes, which takes longer than
         running it on a sentence.
         """
-        codes, starts, ends, late = characters(packed)
-        size = tf.shape(packed)
-        periods = size // _PERIOD + 1
-        terms = tf.cast(codes, tf.int64) * tf.slice(tf.tile(self._falling, periods), [0], size)
-        totals, rising = tf.cumsum(terms), tf.tile(self._rising, periods)
-        word = tf.cumsum(ends, exclusive=True)
-
-        # Look up each word and its long prefixes. In sorted order, the longest has the largest id.
-        def look_up(totals: tf.Tensor, before: tf.Tensor, rising: tf.Tensor) -> tf.Tensor:
-            keys = (totals - before) % _PRIME * rising % _PRIME
-            return self._word_table(tf.cast(keys, tf.int32)) + UNKNOWN
-
-        if steady:  # Every character is looked up, and those that end no such prefix give zero.
-            step = size[0] // 3 + 1
-            words = (word[-1] // step + 1) * step
-            first = tf.math.unsorted_segment_sum(tf.range(size[0]) * starts, word, words)
-            before = tf.gather(tf.gather(totals - terms, first), word)
-            found = look_up(totals, before, tf.slice(rising, [0], size)) * tf.maximum(ends, late)
-            ids = tf.maximum(tf.math.unsorted_segment_max(found, word, words), PADDING)
-        else:
-            first, last = (tf.reshape(tf.where(flags), [-1]) for flags in (starts, ends + late))
-            word = tf.gather(word, last)
-            before = tf.gather(tf.gather(totals - terms, first), word)
-            found = look_up(tf.gather(totals, last), before, tf.gather(rising, last))
-            ids = tf.math.unsorted_segment_max(found, word, tf.shape(first)[0])
+        found = characters(packed)
+        ids = self._at_every_letter(found) if steady else self._at_word_ends(found)
         if not len(self.pairs):
             return [ids]
         return [ids, self._pair_table(tf.pad(ids, [[1, 0]])[:-1] * _PAIR_BASE + ids)]
+
+    def _at_word_ends(self, found: Characters) -> tf.Tensor:
+        """Look up each word, and then the long prefixes of the few that are unknown."""
+        first, last = (
+            tf.cast(tf.reshape(tf.where(flags), [-1]), tf.int32)
+            for flags in (found.starts, found.ends)
+        )
+        earlier, totals, rising = self._sums(found.codes)
+        before = tf.gather(earlier, first)
+
+        def look_up(before: tf.Tensor, ends: tf.Tensor) -> tf.Tensor:
+            return self._ids(tf.gather(totals, ends) - before, tf.gather(rising, ends))
+
+        ids = look_up(before, last)
+        # Markers are tried again too, so that no tensor is empty.
+        tries = tf.maximum(last - first - (SHORTEST_PREFIX - 2), 1) * _flags(ids <= UNKNOWN)
+        after = tf.cumsum(tries)
+        word = tf.cumsum(tf.math.unsorted_segment_sum(tf.ones_like(after), after, after[-1] + 1))[
+            :-1
+        ]
+        ends = tf.gather(last - after, word) + tf.range(1, after[-1] + 1)
+        prefixes = look_up(tf.gather(before, word), ends)
+        return tf.maximum(ids, tf.math.unsorted_segment_max(prefixes, word, tf.shape(ids)[0]))
+
+    def _at_every_letter(self, found: Characters) -> tf.Tensor:
+        """Look up every prefix, which takes more work but no shape that depends on the words."""
+        size, word = tf.shape(found.codes), tf.cumsum(found.ends, exclusive=True)
+        step = size[0] // 3 + 1
+        words = (word[-1] // step + 1) * step
+        first = tf.math.unsorted_segment_sum(tf.range(size[0]) * found.starts, word, words)
+        earlier, totals, rising = self._sums(found.codes)
+        before = tf.gather(tf.gather(earlier, first), word)
+        ids = self._ids(totals - before, tf.slice(rising, [0], size))
+        ids *= tf.maximum(found.ends, found.late)
+        return tf.maximum(tf.math.unsorted_segment_max(ids, word, words), PADDING)
+
+    def _sums(self, codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Return the running sum before and after each character, and the root's power there."""
+        size = tf.shape(codes)
+        periods = size // _PERIOD + 1
+        terms = tf.cast(codes, tf.int64) * tf.slice(tf.tile(self._falling, periods), [0], size)
+        totals = tf.cumsum(terms)
+        return totals - terms, totals, tf.tile(self._rising, periods)
+
+    def _ids(self, sums: tf.Tensor, rising: tf.Tensor) -> tf.Tensor:
+        """Return stretches' ids. Words are sorted, so the longest prefix has the largest."""
+        return self._word_table(tf.cast(sums % _PRIME * rising % _PRIME, tf.int32)) + UNKNOWN
 
     def call(self, text: tf.Tensor) -> tf.Tensor:
         """Tokenize a padded batch."""
