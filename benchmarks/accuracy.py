@@ -16,18 +16,14 @@ from keras_skim.data.sources import load
 from keras_skim.data.splits import split
 
 
-def peer_cells(data: Path, seed: int, kept: Path) -> list[str]:
-    """Measure both peers on one data set, unless that has been done."""
-    if not kept.exists():
+def peer_figures(data: Path, seed: int, out: Path) -> list[dict[str, float]]:
+    """Measure fastText and the SVM on one data set, unless that has been done."""
+    if not (kept := out / f"{data.name}-peers-{seed}.json").exists():
         from peers import quantized_fasttext, tfidf_svm
 
         rows = split(load(data), seed)
         kept.write_text(json.dumps([quantized_fasttext(rows), tfidf_svm(rows)]))
-    fasttext, svm = json.loads(kept.read_bytes())
-    return [
-        f"{fasttext['accuracy']:.1%} ({fasttext['bytes'] / 1e6:.2f} MB)",
-        f"{svm['accuracy']:.1%}",
-    ]
+    return json.loads(kept.read_bytes())
 
 
 def main() -> None:
@@ -56,9 +52,9 @@ def main() -> None:
             f"{run['seconds']:.0f} s, {run['peak_bytes'] / 1e9:.1f} GB",
         ]
         if not given.no_peers:
-            cells += peer_cells(
-                data, given.seed, given.out / f"{data.name}-peers-{given.seed}.json"
-            )
+            fasttext, svm = peer_figures(data, given.seed, given.out)
+            cells.append(f"{fasttext['accuracy']:.1%} ({fasttext['bytes'] / 1e6:.2f} MB)")
+            cells.append(f"{svm['accuracy']:.1%}")
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

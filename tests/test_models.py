@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from keras_skim import SkimError, models
-from keras_skim.conversion.check import check_files
+from keras_skim.conversion.check import check_reader, check_skim
 from keras_skim.conversion.reader_file import convert_reader
 from keras_skim.conversion.skim_file import convert_skim
 from keras_skim.runtime.reader_file import ReaderFile
@@ -129,13 +129,14 @@ def test_a_frozen_trunk_stays_fixed_while_its_skim_model_changes():
 def test_export_fails_when_a_file_disagrees_with_keras():
     first, second = (models.add_gate(models.fold_embeddings(skim(seed))) for seed in (0, 1))
     lstm = models.fold_embeddings(reader())
-    files = SkimFile(convert_skim(first, {})), ReaderFile(convert_reader(lstm))
-    assert check_files(first, lstm, *files, ["good", "bad"]) == {"skim": 1, "reader": 1}
+    skim_file, reader_file = SkimFile(convert_skim(first, {})), ReaderFile(convert_reader(lstm))
+    assert check_skim(first, skim_file, ["good", "bad"]) == 1
+    assert check_reader(lstm, reader_file, ["good", "bad"]) == 1
     with pytest.raises(SkimError, match=r"skim\.tflite's scores differ"):
-        check_files(second, lstm, *files, TEXTS)
+        check_skim(second, skim_file, TEXTS)
     lstm.get_layer("logits").bias.assign([2, 0, 0])
     with pytest.raises(SkimError, match=r"reader\.tflite's scores differ"):
-        check_files(first, lstm, *files, TEXTS)
+        check_reader(lstm, reader_file, TEXTS)
 
 
 def test_a_step_moves_only_the_rows_in_use_and_never_the_vectors():
@@ -162,3 +163,10 @@ def test_an_adversarial_step_descends_the_mean_of_the_plain_and_the_pushed_loss(
     trainer.train_on_batch(np.array([[1]]), np.array([[[3.0, 0.0]]]))
     # The gradient is the error, (0, 4). A push of 0.2 * |(3, 4)| makes it (0, 5).
     assert table.get_weights()[0][1] == pytest.approx([3, 4 - 0.1 * 4.5])
+
+
+def test_halves_tell_the_order_of_a_texts_two_parts_and_ignore_padding():
+    vectors = np.array([[[1.0], [10.0], [2.0], [0.0], [9.0]]], np.float32)
+    ids = np.array([[2, 7, 3, 0, 0]])  # A word, its pair, a word, and padding.
+    pooled = models.BagPooling(first_pair=7)(vectors, ids)
+    assert pooled.numpy()[0] == pytest.approx([11 / 3**0.5, 2 / 3**0.5, 10])

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from conftest import RELEASED, same, verb
@@ -252,3 +253,20 @@ def test_predict_takes_a_server(server):
         down = predict(fake.url, "")
     assert [json.loads(line)["source"] for line in down.stdout.splitlines()] == ["skim", "fallback"]
     assert (down.returncode, "1 of 2 texts" in down.stderr) == (0, True)
+
+
+def test_requests_stay_small_for_a_slow_reader_and_grow_for_a_quick_one(monkeypatch):
+    clock, largest = [0.0], {}
+    monkeypatch.setattr(remote, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    for seconds_a_char in (2e-4, 1e-6):
+
+        def answer(handler, pace=seconds_a_char):
+            texts = handler.asked["texts"]
+            clock[0] += pace * sum(map(len, texts))
+            results = [{"label": "positive", "confidence": 0.9}] * len(texts)
+            handler.reply({"results": results, "stale": False})
+
+        with faking(answer) as server, Cascade.load(RELEASED, server.url) as cascade:
+            assert {r.source for r in cascade.predict(["x" * 500] * 400, "reader")} == {"reader"}
+            largest[seconds_a_char] = 500 * max(len(asked["texts"]) for _, asked in server.calls)
+    assert largest == {2e-4: 2_500, 1e-6: 40_000}

@@ -10,7 +10,7 @@ from keras_skim.data.sst import as_typed
 from keras_skim.models import Tokenizer, split_words
 from keras_skim.models.lookup import PerfectHash
 from keras_skim.models.tokenizer import FIRST_WORD, LONGEST_WORD, UNKNOWN
-from keras_skim.text import MAX_CHARS, encode
+from keras_skim.text import MAX_CHARS, encode, packed_batches
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()) | st.sampled_from("ab ab.\u0301\0"))
 TOKENIZER = Tokenizer(["a", "ab", "b", ".", "run", "walk", "walker", "好"])
@@ -106,3 +106,23 @@ def test_the_layer_gives_each_text_the_ids_that_it_gets_alone(texts):
 def test_the_layer_itself_cuts_text_at_the_limit():
     points = np.array([[*map(ord, " " * (MAX_CHARS - 1) + "zb a")]], np.int32)
     assert TOKENIZER(points).numpy().tolist() == [[UNKNOWN]]
+
+
+@given(st.lists(st.sampled_from(["walk", "er", "run", "a", " ", ".", "\u00ad", "x" * 40, "好"])))
+def test_both_lookups_back_off_as_a_plain_loop_does(parts):
+    text, known = "".join(parts), TOKENIZER.words
+    prefixes = (
+        [k for k in known if w == k or (len(k) > 3 and w.startswith(k))] for w in words(text)
+    )
+    assert spelled(text) == [max(found, key=len, default="?") for found in prefixes]
+    (packed,) = packed_batches([text])
+    steady, exact = (TOKENIZER.packed_ids(packed, way)[0].numpy() for way in (True, False))
+    assert np.trim_zeros(steady).tolist() == exact[1:].tolist()
+
+
+def test_texts_of_one_length_give_the_steady_lookup_one_shape():
+    texts = ["walk", "a walker . run ab", "unknown words b"]
+    shapes = (
+        TOKENIZER.packed_ids(next(packed_batches([t.ljust(32)])), True)[0].shape for t in texts
+    )
+    assert len(set(map(tuple, shapes))) == 1

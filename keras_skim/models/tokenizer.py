@@ -19,8 +19,8 @@ SHORTEST_PREFIX = 4
 # A word's key is the polynomial of its characters' codes at a root of unity, modulo a prime. The
 # root's powers repeat, so one running sum over all the texts gives the key of any stretch of them.
 # Saved models store words, not keys.
-_PRIME, _PERIOD = 2_147_482_739, 37
-_ROOTS = [pow(60_941_251, n, _PRIME) for n in range(1, _PERIOD)]
+_PRIME, _PERIOD = 2_147_475_553, 257
+_ROOTS = [pow(375_535_010, n, _PRIME) for n in range(1, 64)]
 _PAIR_BASE = 46_337  # The most ids whose pairs fit in an int32.
 
 

@@ -65,6 +65,10 @@ def summary(figures: Figures) -> list[str]:
             "  The reader's answer counts the skim scores too. By itself it scores "
             f"{accuracy['reader_alone']:.1%}."
         )
+    if taught := figures["settings"].get("taught"):
+        lines.append(
+            f"  A teacher taught the {' and the '.join(taught)} model{'s' * (len(taught) > 1)}."
+        )
     if same := figures.get("same_label_as_keras"):
         shares = ", ".join(f"{name} {share:.2%}" for name, share in same.items())
         lines.append(f"  Same label as Keras: {shares}.")
