@@ -4,7 +4,7 @@ import io
 import json
 import logging
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -56,6 +56,7 @@ def convert(
     signatures: Mapping[str, Any],
     int8_kernels: bool = False,
     names: Mapping[bytes, bytes] | None = None,
+    variables: Sequence[tf.Variable] = (),
 ) -> bytes:
     """Convert `tf.function`s with built-in ops only.
 
@@ -64,13 +65,16 @@ def convert(
         int8_kernels: Quantize dense layers too. That needs a runtime of 2.17 or later.
         names: Names for constants, by their bytes. Other tensors are numbered, because the
             converter's own names take tens of kilobytes.
+        variables: Those that the functions read. Large constants would be copied many times over.
     """
+    owner = tf.Module()
+    owner.weights = list(variables)
     absl = logging.getLogger("absl")
     level = absl.level
     absl.setLevel(logging.ERROR)
     try:
         with tempfile.TemporaryDirectory() as folder, silenced(), redirect_stdout(io.StringIO()):
-            tf.saved_model.save(tf.Module(), folder, signatures=dict(signatures))
+            tf.saved_model.save(owner, folder, signatures=dict(signatures))
             converter = tf.lite.TFLiteConverter.from_saved_model(folder)
             converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
             converter.optimizations = [tf.lite.Optimize.DEFAULT] if int8_kernels else []

@@ -31,13 +31,17 @@ def convert_encoder(
     """
     peaks = _input_peaks(model, pieces.tokenize(sample[:: 1 + len(sample) // _SAMPLE_TEXTS]))
 
+    scales, kernels = {}, {}
+    for layer, peak in peaks.items():
+        kernel = layer.kernel.numpy()
+        scales[layer.name] = np.sqrt((peak + 0.1) / (np.abs(kernel).max(axis=1) + 0.01))
+        kernels[layer.name] = tf.Variable(kernel * scales[layer.name][:, None])
+
     def apply_at(zero: tf.Tensor, layer: keras.Layer, inputs: tf.Tensor) -> tf.Tensor:
         if isinstance(layer, keras.layers.Dense):
-            kernel, bias = constants(layer)
-            scales = np.sqrt((peaks[layer.name] + 0.1) / (np.abs(kernel).max(axis=1) + 0.01))
             # The converter would fold a constant factor back into the kernel.
-            inputs *= tf.gather(1 / scales[None], zero)
-            return layer.activation(inputs @ (kernel * scales[:, None]) + bias)
+            inputs *= tf.gather(1 / scales[layer.name][None], zero)
+            return layer.activation(inputs @ kernels[layer.name] + constants(layer)[1])
         return inputs if isinstance(layer, keras.layers.Dropout) else _normalised(layer, inputs)
 
     vectors = [tf.TensorSpec([None], tf.int32, name) for name in ("ids", "places")]
@@ -72,19 +76,20 @@ def convert_encoder(
         return info_outputs({"tokenizer": pieces.description, "limit": pieces.limit}, zero)
 
     signatures = {"serving_pieces": serving_pieces, "serving_info": serving_info}
-    return convert(signatures, int8_kernels=True)
+    return convert(signatures, int8_kernels=True, variables=list(kernels.values()))
 
 
 def _blocks(model: keras.Model) -> list[EncoderBlock]:
     return [layer for layer in model.layers if isinstance(layer, EncoderBlock)]
 
 
-def _input_peaks(model: keras.Model, rows: list[NDArray[np.int32]]) -> dict[str, Any]:
+def _input_peaks(model: keras.Model, rows: list[NDArray[np.int32]]) -> dict[keras.Layer, Any]:
     """Return the largest size of each input feature of each of the blocks' dense layers."""
     peaks = {}
 
     def apply(layer: keras.Layer, inputs: tf.Tensor) -> tf.Tensor:
-        peaks[layer.name] = np.abs(inputs).max(axis=0)
+        if isinstance(layer, keras.layers.Dense):
+            peaks[layer] = np.abs(inputs).max(axis=0)
         return layer(inputs)
 
     lengths = np.array([len(row) for row in rows])
