@@ -293,3 +293,8 @@ def test_a_table_without_labels_gives_a_text_a_row(save, content, texts):
 def test_excel_code_pages_of_other_countries_are_read(save, encoding, texts):
     content = f"text;label\n{texts[0]};good\n{texts[1]};bad\n"
     assert load(save(content.encode(encoding))).train.texts == texts
+
+
+def test_a_header_that_names_only_the_text_settles_spaces_after_the_commas(save):
+    rows = "".join(f"{n}, Text number {n}\n" for n in range(9))
+    assert load_texts(save(f"id, text\n{rows}")) == [f"Text number {n}" for n in range(9)]

@@ -150,6 +150,8 @@ def _score(content: str, separator: str) -> float:
     regular = len(even) > 0.9 * len(sample) and width > 2 and len(even) > 3
     columns = [*zip(*even, strict=True), [r.cells[-1] for r in split]]
     repeats = any(len(set(column)) <= len(column) / 2 for column in columns)
-    doubtful = spaced or heading.lower() in TEXT_NAMES
+    names = [label_key(cell) for cell in sample[0].cells]
+    headed = not TEXT_NAMES.isdisjoint(names) and all(len(name.split()) < 3 for name in names)
+    doubtful = (spaced and not headed) or heading.lower() in TEXT_NAMES
     prose = heading in TEXT_NAMES or (doubtful and not (repeats or regular))
     return 0 if prose or len(split) <= len(sample) / 2 else score
