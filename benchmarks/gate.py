@@ -23,7 +23,7 @@ from keras_skim.data.sources import load
 from keras_skim.data.splits import Splits, hold_out, split
 from keras_skim.metrics.confidence import combine
 from keras_skim.metrics.tradeoff import TradeOff
-from keras_skim.models.tokenizer import UNKNOWN
+from keras_skim.models.word_table import UNKNOWN
 from keras_skim.options import Options
 from keras_skim.text import pad
 from keras_skim.training import settings

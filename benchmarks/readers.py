@@ -27,7 +27,7 @@ def plot(curves: dict[str, dict[str, Any]], fasttext: float, path: Path) -> None
         shares, accuracy = run["curve"]["share"], run["curve"]["accuracy"]
         axes.plot(shares, accuracy, color=colour, linewidth=2)
         axes.plot(0.2, accuracy[20], "o", color=colour)
-        marks = {"textcoords": "offset points", "color": colour}
+        marks: dict[str, Any] = {"textcoords": "offset points", "color": colour}
         axes.annotate(f"{accuracy[20]:.1%}", (0.2, accuracy[20]), (6, -13), **marks)
         axes.annotate(name, (1, accuracy[-1]), (0, 5), ha="right", **marks)
     axes.axhline(fasttext, color="black", linestyle=":")
@@ -53,7 +53,7 @@ def main() -> None:
     given = parser.parse_args()
 
     more = f"--unlabelled={given.unlabelled}"
-    plans = {
+    plans: dict[str, Any] = {
         "sst-distilbert": (given.sst, f"--reader={READY}", more, "--max-size=1MB"),
         "sst-taught-bilstm": (given.sst, f"--teacher={READY}", more),
         "banking77-minilm": (given.banking77, f"--reader={ENCODER}"),

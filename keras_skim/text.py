@@ -77,9 +77,9 @@ def length_batches(lengths: Sequence[int], rows: int, cells: int) -> Iterator[li
 
 
 def map_batches(
-    function: Callable[[NDArray[np.int32]], Any], rows: Sequence[NDArray[np.int32]]
+    function: Callable[[NDArray[np.int32]], Any], rows: Sequence[NDArray[np.int32]], cells: int = 65_536
 ) -> NDArray[Any]:
     """Apply a function to padded batches of similar length, and return its results in order."""
-    batches = list(length_batches([len(row) for row in rows], rows=64, cells=65_536))
+    batches = list(length_batches([len(row) for row in rows], rows=64, cells=cells))
     results = np.concatenate([function(pad([rows[i] for i in batch])) for batch in batches])
     return results[np.argsort(np.concatenate(batches))]

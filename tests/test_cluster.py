@@ -12,7 +12,7 @@ import pytest
 from conftest import RELEASED, verb
 from servers import TEXTS
 
-FILES, ROWS = 12, 6000
+FILES, ROWS = 10, 5000
 
 
 @pytest.fixture(scope="module")

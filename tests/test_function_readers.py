@@ -140,16 +140,3 @@ def test_a_teacher_teaches_both_models_words_that_only_unlabelled_text_has(quick
     notes = json.loads(cascade.extra("report.json"))["notes"]
     assert any("more that overlap the held-out rows" in note for note in notes)
     assert not own_cache.exists()
-
-
-def test_a_teacher_that_is_no_better_teaches_nothing(quick, capsys):
-    asked = []
-
-    def guess(texts):
-        asked.extend(texts)
-        return [{"praise": 0.4}] * len(texts)
-
-    cascade = keras_skim.fit(*toy_rows(600), vectors="none", teacher=guess, gate="threshold")
-    assert cascade.info.settings["taught"] == []
-    assert len(asked) == pytest.approx(100, abs=2)
-    assert "teaches nothing" in capsys.readouterr().err

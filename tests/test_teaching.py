@@ -1,5 +1,7 @@
 """What a teacher is given to label, and how its answers are kept."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from conftest import save_csv, toy_rows
@@ -14,6 +16,7 @@ from keras_skim.data.sources import from_columns, load_unlabelled
 from keras_skim.data.splits import split
 from keras_skim.data.unlabelled import cut_like, with_unlabelled, without_overlap
 from keras_skim.training.labelling import labelled
+from keras_skim.training.teaching import lessons_from
 
 SHORT = ["A sentence of about this length, and no more."] * 9
 QUOTE = "The kind of disaster that has to be seen to be believed."
@@ -120,3 +123,22 @@ def test_without_a_teacher_the_two_models_together_label_unlabelled_text(quick, 
     assert "Skim taught: kept round" in capsys.readouterr().err
     assert "reader" not in cascade.info.settings["taught"]
     assert 200 < cascade.info.settings["unlabelled"] <= 300
+
+
+def test_only_a_teacher_that_beats_the_skim_model_is_asked_for_lessons():
+    data = split(from_columns(*toy_rows(300)), 0)
+    truth = dict(zip(*toy_rows(300), strict=True))
+
+    def model(share_right):
+        def logits(texts):
+            known = [data.labels.index(truth.get(text, "praise")) for text in texts]
+            return np.eye(3)[(known + (np.arange(len(texts)) % 10 >= 10 * share_right)) % 3]
+
+        return SimpleNamespace(logits=logits, targets=lambda rows: rows.label_ids(data.labels))
+
+    assert lessons_from(model(0.5), model(0.7), data, 0) is None
+    lessons = lessons_from(model(0.9), model(0.7), data, 0)
+    assert lessons.soft.sum(1) == pytest.approx(1, abs=1e-5)
+    assert lessons.rows.labels[-len(data.train) :] == data.train.labels
+    assert len(lessons.rows) > 3 * len(data.train)
+    assert not set(lessons.rows.texts) & set(data.held_out().texts)

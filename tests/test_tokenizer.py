@@ -9,7 +9,8 @@ from keras_skim.characters import IGNORED, LETTER, SOLO, describe, fold_word
 from keras_skim.data.sst import as_typed
 from keras_skim.models import Tokenizer, split_words
 from keras_skim.models.lookup import PerfectHash
-from keras_skim.models.tokenizer import FIRST_WORD, LONGEST_WORD, UNKNOWN
+from keras_skim.models.splitting import LONGEST_WORD
+from keras_skim.models.word_table import FIRST_WORD, UNKNOWN
 from keras_skim.text import MAX_CHARS, encode, packed_batches
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()) | st.sampled_from("ab ab.\u0301\0"))

@@ -9,7 +9,8 @@ import tensorflow as tf
 
 from keras_skim.conversion.converter import constants, convert, dense, info_outputs
 from keras_skim.models.skim import BagPooling
-from keras_skim.models.tokenizer import PADDING, owners
+from keras_skim.models.tokenizer import owners
+from keras_skim.models.word_table import PADDING
 from keras_skim.runtime.skim_file import THRESHOLD_TENSOR
 from keras_skim.text import MARKER, MAX_CHARS
 

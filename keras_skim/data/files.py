@@ -58,7 +58,7 @@ class TextFile:
 
     def __init__(self, file: ByteFile) -> None:
         # ASCII says nothing about an encoding, so the sample is of the stretches that hold more.
-        chunks = iter(partial(file.rewound().read, _SAMPLE_BYTES), b"")
+        chunks: Iterator[bytes] = iter(partial(file.rewound().read, _SAMPLE_BYTES), b"")
         sample = b"".join(islice(filterfalse(bytes.isascii, chunks), _SAMPLES + 1))
         sample = sample or file.rewound().read(_SAMPLE_BYTES)
         self._file = file

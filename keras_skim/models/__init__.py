@@ -15,7 +15,8 @@ from keras_skim.models.pooling import (
 )
 from keras_skim.models.reader import build_reader
 from keras_skim.models.skim import BagPooling, build_skim
-from keras_skim.models.tokenizer import Tokenizer, split_words
+from keras_skim.models.splitting import split_words
+from keras_skim.models.tokenizer import Tokenizer
 from keras_skim.models.word_dropout import WordDropout
 
 __all__ = [

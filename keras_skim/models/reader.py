@@ -6,8 +6,9 @@ from keras import layers
 
 from keras_skim.models.bilstm import BiLSTM
 from keras_skim.models.pooling import POOLINGS
-from keras_skim.models.tokenizer import PADDING, UNKNOWN, Tokenizer
+from keras_skim.models.tokenizer import Tokenizer
 from keras_skim.models.word_dropout import WordDropout
+from keras_skim.models.word_table import PADDING, UNKNOWN
 from keras_skim.options import Pooling
 
 

@@ -6,8 +6,9 @@ import keras
 import tensorflow as tf
 from keras import layers
 
-from keras_skim.models.tokenizer import PADDING, Tokenizer
+from keras_skim.models.tokenizer import Tokenizer
 from keras_skim.models.word_dropout import WordDropout
+from keras_skim.models.word_table import PADDING
 
 
 @keras.saving.register_keras_serializable(package="keras_skim")

@@ -15,7 +15,7 @@ _FEW_LABELS, _FEW_WIDTH, _FEW_HIDDEN = 8, 32, 64
 
 
 def fit_budget(settings: SkimSettings, size: int, labels: list[str]) -> tuple[SkimSettings, int]:
-    """Return settings narrowed to suit the labels and `size` bytes, and the table rows that then fit."""
+    """Return settings narrowed to suit the labels and `size`, and the table rows that then fit."""
     room = size - _FIXED_BYTES - len(json.dumps(labels))
     few = len(labels) <= _FEW_LABELS
     width = 16 if size < 400_000 else _FEW_WIDTH if few or size < 1_200_000 else settings.width

@@ -4,6 +4,7 @@ import math
 
 import keras
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from keras_skim.data.pipeline import bucketed
@@ -26,12 +27,12 @@ def fine_tune(
     """
     rows = data.examples()
     note("Encoder: fitting a head to the frozen model")
-    _fit_head(model, pieces, rows, data.labels, settings, seed)
     ids, valid_ids = pieces.tokenize(rows.texts), pieces.tokenize(data.valid.texts)
+    _fit_head(model, ids, rows.label_ids(data.labels), settings)
     truth, logits = data.valid.label_ids(data.labels), traced(model)
 
     def judge() -> tuple[float, str]:
-        accuracy, loss = validate(map_batches(logits, valid_ids), truth)
+        accuracy, loss = validate(map_batches(logits, valid_ids, settings.batch_pieces), truth)
         return -loss, f"accuracy {accuracy:.1%}, loss {loss:.3f}"
 
     targets = np.eye(len(data.labels), dtype=np.float32)[rows.label_ids(data.labels)]
@@ -49,23 +50,18 @@ def fine_tune(
 
 
 def _fit_head(
-    model: keras.Model,
-    pieces: Pieces,
-    rows: Rows,
-    labels: list[str],
-    settings: EncoderSettings,
-    seed: int,
+    model: keras.Model, ids: list[NDArray[np.int32]], targets: NDArray[np.int_], settings: EncoderSettings
 ) -> None:
-    share = settings.probe_pieces / sum(map(len, pieces.tokenize(rows.texts)))
-    if share < 1:
-        rows = hold_out(rows, len(rows) * (1 - share), seed)[0]
+    # A sample that has every label.
+    firsts = np.unique(targets, return_index=True)[1]
+    step = 1 + sum(map(len, ids)) // settings.probe_pieces
+    sample = np.union1d(firsts, np.arange(0, len(ids), step))
     head = model.get_layer("logits")
-    features = map_batches(
-        traced(keras.Model(model.input, head.input)), pieces.tokenize(rows.texts)
-    )
+    pooled = traced(keras.Model(model.input, head.input))
+    features = map_batches(pooled, [ids[i] for i in sample.tolist()], settings.batch_pieces)
     centre, spread = features.mean(0), np.linalg.norm(features.std(0)) + 1e-6
     probe = LogisticRegression(C=settings.probe_c, max_iter=300)
-    probe.fit((features - centre) / spread, rows.label_ids(labels))
+    probe.fit((features - centre) / spread, targets[sample])
     kernel, bias = np.zeros_like(head.kernel), np.zeros_like(head.bias)
     known = probe.classes_[-len(probe.coef_) :]  # Of two classes, only the second has weights.
     kernel[:, known] = probe.coef_.T / spread

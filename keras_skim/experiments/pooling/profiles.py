@@ -8,7 +8,7 @@ import numpy as np
 from keras_skim.experiments.pooling.corpus import Sample
 from keras_skim.experiments.pooling.distractors import Ids
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.models.tokenizer import UNKNOWN
+from keras_skim.models.word_table import UNKNOWN
 from keras_skim.text import pad
 
 POSITIONS = 100
