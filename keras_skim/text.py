@@ -77,7 +77,9 @@ def length_batches(lengths: Sequence[int], rows: int, cells: int) -> Iterator[li
 
 
 def map_batches(
-    function: Callable[[NDArray[np.int32]], Any], rows: Sequence[NDArray[np.int32]], cells: int = 65_536
+    function: Callable[[NDArray[np.int32]], Any],
+    rows: Sequence[NDArray[np.int32]],
+    cells: int = 65_536,
 ) -> NDArray[Any]:
     """Apply a function to padded batches of similar length, and return its results in order."""
     batches = list(length_batches([len(row) for row in rows], rows=64, cells=cells))

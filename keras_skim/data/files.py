@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -59,7 +59,7 @@ class TextFile:
     def __init__(self, file: ByteFile) -> None:
         # ASCII says nothing about an encoding, so the sample is of the stretches that hold more.
         chunks: Iterator[bytes] = iter(partial(file.rewound().read, _SAMPLE_BYTES), b"")
-        sample = b"".join(islice(filterfalse(bytes.isascii, chunks), _SAMPLES + 1))
+        sample = b"".join(islice((c for c in chunks if not c.isascii()), _SAMPLES + 1))
         sample = sample or file.rewound().read(_SAMPLE_BYTES)
         self._file = file
         self._encoding, self.form = _encoding(sample, _SAMPLES * _SAMPLE_BYTES)

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from keras_skim.data.pipeline import bucketed
-from keras_skim.data.rows import Rows
-from keras_skim.data.splits import Splits, hold_out
+from keras_skim.data.splits import Splits
 from keras_skim.pieces import Pieces
 from keras_skim.terminal import note
 from keras_skim.text import map_batches
@@ -50,7 +49,10 @@ def fine_tune(
 
 
 def _fit_head(
-    model: keras.Model, ids: list[NDArray[np.int32]], targets: NDArray[np.int_], settings: EncoderSettings
+    model: keras.Model,
+    ids: list[NDArray[np.int32]],
+    targets: NDArray[np.int_],
+    settings: EncoderSettings,
 ) -> None:
     # A sample that has every label.
     firsts = np.unique(targets, return_index=True)[1]
