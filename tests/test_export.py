@@ -43,9 +43,9 @@ def test_the_released_model_meets_its_targets_on_sst(released):
     figures = build_report(released, load(SST).test).figures
     assert figures["rows"] == 1821
     assert figures["bytes"]["skim"] <= 2_000_000
-    assert figures["accuracy"]["skim"] >= 0.83
-    assert figures["accuracy"]["reader"] >= 0.87
-    assert figures["auc"]["gate"] >= 0.865
+    assert figures["accuracy"]["skim"] >= 0.86
+    assert figures["accuracy"]["reader"] >= 0.89
+    assert figures["auc"]["gate"] >= 0.885
 
 
 def test_the_servers_requirements_are_the_projects_own():

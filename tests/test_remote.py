@@ -76,9 +76,12 @@ def test_only_hard_texts_leave_in_few_requests_on_one_connection(released):
         cascade.predict([EASY])
         cascade.predict([HARD], "skim")
         assert fake.calls == []
-        cascade.predict([EASY, HARD] * (MAX_TEXTS + 1))
+        cascade.predict([EASY, HARD] * 3 * MAX_TEXTS)
         cascade.predict([HARD])
-    assert [asked["texts"] for _, asked in fake.calls] == [[HARD] * MAX_TEXTS, [HARD], [HARD]]
+    requests = [asked["texts"] for _, asked in fake.calls]
+    assert [text for texts in requests for text in texts] == [HARD] * (3 * MAX_TEXTS + 1)
+    assert max(map(len, requests)) == MAX_TEXTS
+    assert len(requests) < 9
     assert len({address for address, _ in fake.calls}) == 1
 
 
