@@ -25,7 +25,7 @@ from keras_skim.data.sources import load
 from keras_skim.data.splits import split
 from keras_skim.runtime.operating_point import at_share
 
-ROUNDS, MOST_CHARS, ESCALATED = 15, 400_000, 0.2
+ROUNDS, MOST_CHARS, ESCALATED = 9, 1_300_000, 0.2
 # A child's peak memory starts at its parent's size, so a small process in between starts it.
 _TIMER = """
 import os, subprocess, sys, time

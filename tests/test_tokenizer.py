@@ -11,7 +11,7 @@ from keras_skim.models import Tokenizer, split_words
 from keras_skim.models.lookup import PerfectHash
 from keras_skim.models.splitting import LONGEST_WORD
 from keras_skim.models.word_table import FIRST_WORD, UNKNOWN
-from keras_skim.text import MAX_CHARS, encode, packed_batches
+from keras_skim.text import MAX_CHARS, encode, length_batches, packed_batches
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()) | st.sampled_from("ab ab.\u0301\0"))
 TOKENIZER = Tokenizer(["a", "ab", "b", ".", "run", "walk", "walker", "好"])
@@ -127,3 +127,12 @@ def test_texts_of_one_length_give_the_steady_lookup_one_shape():
         TOKENIZER.packed_ids(next(packed_batches([t.ljust(32)])), True)[0].shape for t in texts
     )
     assert len(set(map(tuple, shapes))) == 1
+
+
+@given(st.lists(st.integers(0, 99), min_size=1), st.integers(0, 3))
+def test_batches_hold_each_row_once_within_their_limits(lengths, padding):
+    batches = list(length_batches(lengths, rows=8, cells=400, padding=padding))
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    for sizes in ([lengths[index] for index in batch] for batch in batches):
+        assert len(sizes) <= 8
+        assert len(sizes) * max(sizes) <= min(400, sum(sizes) + padding * max(sizes))
