@@ -8,7 +8,7 @@ from safetensors.numpy import save_file
 from scipy.special import erf, softmax
 
 WIDTH, HEADS, LAYERS, PLACES = 32, 4, 2, 40
-WORDS = "the is so at first last where . , ?".split()  # noqa: SIM905
+WORDS = "the is so now where . , ?".split()  # noqa: SIM905
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *WORDS, *PRAISE, *BLAME, *THINGS]
 _BERT = ["attention.self.query", "attention.self.key", "attention.self.value"]
 _BERT += ["attention.output.dense", "attention.output.LayerNorm"]

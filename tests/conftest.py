@@ -21,7 +21,7 @@ THINGS = ["map", "sync", "camera", "menu", "search", "login", "widget", "editor"
 
 
 def toy_rows(count, seed=0):
-    """Three labels. A third of the texts turn on word order, which only the reader can see."""
+    """Three labels. A third of the texts turn on an order that only the reader can see."""
     rng = random.Random(seed)
     rows = {}
     while len(rows) < count:
@@ -31,7 +31,7 @@ def toy_rows(count, seed=0):
         text, label = rng.choice(
             [
                 (f"The {thing} is {words[last]}.", last),
-                (f"So {words[first]} at first, {thing}, so {words[last]} at last", last),
+                (f"So {words[first]} now so {words[last]} now, the {thing}.", last),
                 (f"Where is the {thing}?", "question"),
             ]
         )

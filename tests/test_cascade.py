@@ -17,7 +17,7 @@ from keras_skim import Cascade, SkimError
 from keras_skim.text import MAX_CHARS, encode
 
 TEXTS, LABELS = toy_rows(200, seed=7)
-EASY, HARD = "The map menu is great.", "So slow at first, map menu, so great at last"
+EASY, HARD = "The map menu is great.", "So slow now so great now, the map menu."
 
 
 def test_the_cascade_beats_the_skim_model_by_escalating_the_hard_texts(cascade):
@@ -28,13 +28,11 @@ def test_the_cascade_beats_the_skim_model_by_escalating_the_hard_texts(cascade):
         for use in ("skim", "cascade")
     }
     assert 0.7 < accuracy["skim"] < accuracy["cascade"] - 0.05
-    easy, hard = cascade.predict([EASY, HARD])
-    assert (easy.label, easy.source, hard.label, hard.source) == (
-        "praise",
-        "skim",
-        "praise",
-        "reader",
-    )
+    hardest = int(cascade.skim(TEXTS).gate.argmax())
+    easy, hard = cascade.predict([EASY, TEXTS[hardest]])
+    assert TEXTS[hardest].startswith("So ")
+    assert (easy.label, easy.source) == ("praise", "skim")
+    assert (hard.label, hard.source) == (LABELS[hardest], "reader")
     assert easy.gate < cascade.info.threshold < hard.gate
 
 

@@ -28,7 +28,7 @@ def cluster():
         head = {**node, "include_dashboard": False, "_system_config": quick}
         nodes = Cluster(True, head_node_args=head)
         try:
-            yield nodes, nodes.add_node(**node, wait=False)
+            yield nodes, nodes.add_node(**node)
         finally:
             nodes.shutdown()
 
@@ -48,7 +48,7 @@ def test_every_row_is_answered_once_though_a_node_is_killed(cluster, tmp_path):
         with (tmp_path / f"part-{file:02}.csv").open("w", newline="") as out:
             rows = ((f"{file}-{row}", TEXTS[(file + row) % len(TEXTS)]) for row in range(ROWS))
             csv.writer(out).writerows([("id", "text"), *rows])
-    arguments = [RELEASED, "--input", "part-*.csv", "--output"]
+    arguments = [RELEASED, "--use", "reader", "--input", "part-*.csv", "--output"]
     command = [
         sys.executable,
         "-m",
@@ -59,7 +59,7 @@ def test_every_row_is_answered_once_though_a_node_is_killed(cluster, tmp_path):
         nodes.address,
     ]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
-        while not ((tmp_path / "ray/part-00.csv").exists() and answering(second)):
+        while not answering(second):
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.02)
         nodes.remove_node(second, allow_graceful=False)

@@ -61,8 +61,8 @@ def check_encoder(
 
 
 def _run(function: Callable[[tf.Tensor], tf.Tensor], rows: list[NDArray[np.int32]]) -> Floats:
-    signature = [tf.TensorSpec([None, None], tf.int32)]
-    return map_batches(tf.function(function, input_signature=signature, autograph=False), rows)
+    ids = tf.TensorSpec([None, None], tf.int32)
+    return map_batches(tf.function(function, autograph=False).get_concrete_function(ids), rows)
 
 
 def _same_label(actual: Floats, expected: Floats) -> float:

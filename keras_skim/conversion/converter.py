@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
@@ -89,6 +90,7 @@ def convert(
 
 def _rename(file: Any, names: Mapping[bytes, bytes]) -> None:
     for graph in file.subgraphs:
+        graph.name = re.sub(rb"_\d+", b"", graph.name)  # A count of all that the process has traced
         for number, tensor in enumerate(graph.tensors):
             data = file.buffers[tensor.buffer].data
             tensor.name = names.get(b"" if data is None else bytes(data), b"t%d" % number)
