@@ -28,8 +28,17 @@ def plot(curves: dict[str, dict[str, Any]], fasttext: float, path: Path) -> None
         axes.plot(shares, accuracy, color=colour, linewidth=2)
         axes.plot(0.2, accuracy[20], "o", color=colour)
         marks: dict[str, Any] = {"textcoords": "offset points", "color": colour}
-        axes.annotate(f"{accuracy[20]:.1%}", (0.2, accuracy[20]), (6, -13), **marks)
-        axes.annotate(name, (1, accuracy[-1]), (0, 5), ha="right", **marks)
+        top = accuracy[20] == max(other["curve"]["accuracy"][20] for other in curves.values())
+        axes.annotate(
+            f"{accuracy[20]:.1%}", (0.2, accuracy[20]), (-32, 6) if top else (6, -13), **marks
+        )
+        axes.annotate(
+            f"{name} (skim {run['bytes']['skim'] / 1e6:.1f} MB)",
+            (1, accuracy[-1]),
+            (0, 5),
+            ha="right",
+            **marks,
+        )
     axes.axhline(fasttext, color="black", linestyle=":")
     axes.annotate(
         "Quantized fastText", (1, fasttext), (0, 5), textcoords="offset points", ha="right"
