@@ -154,6 +154,11 @@ def test_a_missing_or_broken_file_is_named(name, tmp_path):
         open_checkpoint(str(tmp_path), LABELS)
 
 
+def test_a_path_that_does_not_exist_is_not_looked_for_on_the_hub(tmp_path):
+    with pytest.raises(SkimError, match="no folder"):
+        open_checkpoint(str(tmp_path / "typo"), LABELS)
+
+
 def test_without_the_extra_the_error_says_what_to_install(tuned, monkeypatch):
     monkeypatch.setitem(sys.modules, "tokenizers", None)
     cascade = Cascade.load(tuned)

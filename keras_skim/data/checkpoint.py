@@ -4,6 +4,7 @@ Only JSON, text and safetensors files are read, so a model cannot run code.
 """
 
 import json
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -79,6 +80,8 @@ class Checkpoint:
 
 def open_checkpoint(model: str, labels: list[str]) -> Checkpoint:
     """Fetch a model, small files first, so that one which cannot be used is refused quickly."""
+    if model.startswith((".", "/", "~")) and not os.path.isdir(os.path.expanduser(model)):  # noqa: PTH111, PTH112
+        raise SkimError(f"There is no folder {model!r}. {_ADVICE}")
     tokenizers_library()
     config = _json(model, "config.json")
     family = config.get("model_type")
