@@ -28,9 +28,7 @@ class _Record(NamedTuple):
 
 def read_delimited(content: str, name: str, encoding: str, wanted: Collection[str]) -> Table:
     """Split a file's text into cells, finding the separator unless Excel's `sep=` names it."""
-    content, separator = _unhinted(content.rstrip("\n"))
-    records = _unswallowed(content, separator, list(_records(content, separator)))
-    return _table(content, separator, records, name, encoding, wanted)
+    return next(delimited_tables([content], name, encoding, wanted))
 
 
 def delimited_tables(
@@ -41,8 +39,8 @@ def delimited_tables(
     for part, following in pairwise(chain(parts, [""])):
         content = part + following if following else part.rstrip("\n")
         if not separator:
-            rest, separator = _unhinted(content)
-            skip = len(content) - len(rest)
+            hint = _HINT.match(content)
+            separator, skip = (hint[1], hint.end()) if hint else (_find_separator(content), 0)
         records = list(_records(content, separator, skip, len(part)))
         skip = (records[-1].end + 1 if records else skip) - len(part)
         records = _unswallowed(content, separator, records)
@@ -50,11 +48,6 @@ def delimited_tables(
             yield (first := _table(content, separator, records, name, encoding, wanted))
         else:
             yield continued(first, [record.cells for record in records])
-
-
-def _unhinted(content: str) -> tuple[str, str]:
-    hint = _HINT.match(content)
-    return (content[hint.end() :], hint[1]) if hint else (content, _find_separator(content))
 
 
 def _table(

@@ -1,6 +1,5 @@
 """Running a `reader.tflite` that holds a transformer."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -17,8 +16,7 @@ class EncoderFile:
 
     def __init__(self, content: bytes, threads: int = 1) -> None:
         self._signatures = Signatures(content, threads)
-        about = self._signatures.run("serving_info", zero=np.zeros(1, np.int32))
-        info = json.loads(about["json"].tobytes())
+        info, _ = self._signatures.describe()
         self.pieces = Pieces(info["tokenizer"], info["limit"])
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:

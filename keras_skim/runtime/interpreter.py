@@ -1,5 +1,6 @@
 """A `.tflite` file on LiteRT, safe to call from several threads."""
 
+import json
 import threading
 from typing import Any
 
@@ -25,6 +26,11 @@ class Signatures:
         """Run a signature, and return its outputs by name."""
         with self._lock:
             return self._runners[name](**inputs)
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Run `serving_info`, and return its JSON and its other outputs."""
+        outputs = self.run("serving_info", zero=np.zeros(1, np.int32))
+        return json.loads(outputs.pop("json").tobytes()), outputs
 
 
 class FixedLength:

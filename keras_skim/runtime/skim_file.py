@@ -1,9 +1,8 @@
 """Running `skim.tflite`, and moving the threshold inside it."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +30,7 @@ class SkimFile:
     def __init__(self, content: bytes) -> None:
         self._content, self._signatures = content, Signatures(content)
         self._fixed: dict[int, FixedLength] = {}
-        about = self._signatures.run("serving_info", zero=np.zeros(1, np.int32))
-        self.info: dict[str, Any] = json.loads(about["json"].tobytes())
+        self.info, about = self._signatures.describe()
         self.threshold = float(about["threshold"][0])
 
     def __call__(self, texts: Iterable[str]) -> Skimmed:

@@ -27,14 +27,15 @@ def fine_tune(
     rows = data.examples()
     note("Encoder: fitting a head to the frozen model")
     ids, valid_ids = pieces.tokenize(rows.texts), pieces.tokenize(data.valid.texts)
-    _fit_head(model, ids, rows.label_ids(data.labels), settings)
+    label_ids = rows.label_ids(data.labels)
+    _fit_head(model, ids, label_ids, settings)
     truth, logits = data.valid.label_ids(data.labels), traced(model)
 
     def judge() -> tuple[float, str]:
         accuracy, loss = validate(map_batches(logits, valid_ids, settings.batch_pieces), truth)
         return -loss, f"accuracy {accuracy:.1%}, loss {loss:.3f}"
 
-    targets = np.eye(len(data.labels), dtype=np.float32)[rows.label_ids(data.labels)]
+    targets = np.eye(len(data.labels), dtype=np.float32)[label_ids]
     batches, steps = bucketed(ids, targets, settings.batch_size, seed, settings.batch_pieces)
     epochs = max(min(settings.epochs, settings.max_pieces // sum(map(len, ids))), 1)
     rate = settings.learning_rate * (384 / model.get_layer("words").output_dim) ** 2

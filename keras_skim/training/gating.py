@@ -42,9 +42,9 @@ class Pair:
 
     def outcomes(self, rows: Rows) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Tell which rows are answered correctly when kept, and which when escalated."""
+        logits = [model.logits(rows.texts) for model in (self.skim, self.reader)]
         truth = self.skim.targets(rows)
-        kept, escalated = (model.logits(rows.texts).argmax(1) for model in (self.skim, self))
-        return kept == truth, escalated == truth
+        return logits[0].argmax(1) == truth, combine(logits, self.weights).argmax(1) == truth
 
 
 def train_head(pair: Pair, held_out: Rows, valid: Rows, schedule: Schedule) -> keras.Model:

@@ -31,10 +31,9 @@ class Lessons(NamedTuple):
 
 def lessons_from(teacher: Scorer, skim: Classifier, data: Splits, seed: int) -> Lessons | None:
     """Label the examples, variations on them and the unlabelled texts, if the teacher is better."""
-    (accuracy, loss), (rival, rival_loss) = (
-        validate(model.logits(data.valid.texts), skim.targets(data.valid))
-        for model in (teacher, skim)
-    )
+    answers, truth = teacher.logits(data.valid.texts), skim.targets(data.valid)
+    accuracy, loss = validate(answers, truth)
+    rival, rival_loss = validate(skim.logits(data.valid.texts), truth)
     note(
         f"Teacher: validation accuracy {accuracy:.1%}, loss {loss:.3f}, against the skim model's "
         f"{rival:.1%} and {rival_loss:.3f}"
@@ -50,7 +49,7 @@ def lessons_from(teacher: Scorer, skim: Classifier, data: Splits, seed: int) -> 
         f"{len(data.unlabelled):,} unlabelled texts"
     )
     texts = [*data.unlabelled, *variations, *examples.texts]
-    (scale,), _ = fit_weights([teacher.logits(data.valid.texts)], skim.targets(data.valid))
+    (scale,), _ = fit_weights([answers], truth)
     soft = combine([_logits(teacher, texts)], [scale / how.temperature]).astype(np.float32)
     known = soft[-len(examples) :]
     known *= 1 - how.label_weight
