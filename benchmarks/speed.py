@@ -36,7 +36,7 @@ print([time.perf_counter() - started, os.wait4(process.pid, 0)[2].ru_maxrss * 10
 """
 
 
-def microseconds(model: str, peer: Any, texts: list[str]) -> dict[str, float]:
+def microseconds(model: str, peer: Any, texts: list[str], skim_only: bool) -> dict[str, float]:
     """Time each contender on the texts, with the threshold set to escalate a fifth of them."""
     cascade = Cascade.load(model)
     cascade = at_share(cascade, cascade.skim(texts).gate, ESCALATED)
@@ -46,6 +46,8 @@ def microseconds(model: str, peer: Any, texts: list[str]) -> dict[str, float]:
         "cascade": lambda some: [result.label for result in cascade.predict(some)],
         "reader": lambda some: [cascade.labels[i] for i in cascade.reader(some).argmax(1).tolist()],
     }
+    if skim_only:
+        del contenders["cascade"], contenders["reader"]
     ways = {"batch": [texts], "one": [[text] for text in texts]}
     times: dict[str, list[float]] = {f"{name} {way}": [] for way in ways for name in contenders}
     for _ in range(ROUNDS):
@@ -71,6 +73,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("data", nargs=2, type=Path)
+    parser.add_argument("--skim-only", action="store_true", help="An encoder reads slowly.")
     given = parser.parse_args()
     sets = [split(load(path), seed=0) for path in given.data]
     peer, _ = train_fasttext(sets[0])
@@ -80,7 +83,7 @@ def main() -> None:
 
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     samples = [d.test.texts[:: 1 + sum(map(len, d.test.texts)) // MOST_CHARS] for d in sets]
-    columns = [microseconds(given.model, peer, texts) for texts in samples]
+    columns = [microseconds(given.model, peer, texts, given.skim_only) for texts in samples]
     rows = {f"{key}, µs a text": [f"{c[key]:.1f}" for c in columns] for key in columns[0]}
     ratios = {
         "Skim in batches, times fastText's texts a second": ("fastText batch", "skim batch"),
@@ -88,7 +91,11 @@ def main() -> None:
         "Cascade in batches, times the reader's speed": ("reader batch", "cascade batch"),
         "Cascade one a call, times the reader's speed": ("reader one", "cascade one"),
     }
-    rows |= {title: [f"{c[a] / c[b]:.2f}" for c in columns] for title, (a, b) in ratios.items()}
+    rows |= {
+        title: [f"{c[a] / c[b]:.2f}" for c in columns]
+        for title, (a, b) in ratios.items()
+        if a in columns[0]
+    }
     print(f"| | {' | '.join(path.name for path in given.data)} |\n|---|---|---|")
     for title, cells in rows.items():
         print(f"| {title} | {' | '.join(cells)} |")

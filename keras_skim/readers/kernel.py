@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from keras_skim.readers.sentence_encoder import Arrays, json_array
+from keras_skim.text.characters import UNSPACED_CLASS
 from keras_skim.text.ngrams import ngrams_of
 
 Matrix = NDArray[np.float32]
 
-_UNSPACED = "\u0e00-\u109f\u2e80-\ud7af"
-_WORD = re.compile(rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+|\S")  # With Indic vowels.
+# A word includes Indic vowel signs, which `\w` lacks.
+_WORD = re.compile(rf"(?:[^\W{UNSPACED_CLASS}]|[\u0900-\u0963\u0970-\u0dff])+|\S")
 _TFIDF_SHARE, _MOST_CHARS = 0.2, 4_000
 
 

@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,12 @@ class Encoded(NamedTuple):
     means: NDArray[np.float32]
     steps: list[NDArray[np.float16]]
 
+    @classmethod
+    def joined(cls, parts: Sequence["Encoded"]) -> Self:
+        """Put the texts of several parts in one, in order."""
+        means, steps = zip(*parts, strict=True)
+        return cls(np.concatenate(means), list(chain.from_iterable(steps)))
+
 
 class FrozenEncoder:
     """Runs a graph from `convert_encoder`.
@@ -82,8 +88,7 @@ class FrozenEncoder:
         shares = [rows[start : start + size] for start in range(0, len(rows), size)]
         with ThreadPoolExecutor(len(shares)) as pool:
             parts = list(pool.map(self._encode, self._interpreters, shares, [steps] * len(shares)))
-        means, states = zip(*parts, strict=True)
-        return Encoded(np.concatenate(means), list(chain.from_iterable(states)))
+        return Encoded.joined(parts)
 
     def _encode(self, graph: Signatures, rows: list[NDArray[np.int32]], steps: bool) -> Encoded:
         means, kept = [], []

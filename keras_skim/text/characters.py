@@ -29,6 +29,8 @@ _UNSPACED = (
     (0xAC00, 0xD7AF),  # Hangul syllables: Korean joins its particles to the word
     (0x20000, LAST),  # more ideographs
 )
+# About the same scripts, as the inside of a regular expression's character class.
+UNSPACED_CLASS = r"\u0e00-\u109f\u2e80-\ud7af"
 _ACCENTED = ((0x00C0, 0x052F), (0x1E00, 0x1FFF))  # Latin, Greek, Cyrillic
 # What keyboards and word processors put in place of the plain character.
 _PLAIN = {

@@ -7,7 +7,9 @@ from itertools import chain
 
 import numpy as np
 
-_LONG_WORD = re.compile(r"[^\W\d_\u0e00-\u109f\u2e80-\ud7af]{4,}")
+from keras_skim.text.characters import UNSPACED_CLASS
+
+_LONG_WORD = re.compile(rf"[^\W\d_{UNSPACED_CLASS}]{{4,}}")
 _CHANGED = 0.2  # The share of words that are dropped, or swapped for others.
 _LONGEST_WORD = 12  # A text whose stretches between spaces average more is cut into characters.
 

@@ -1,10 +1,9 @@
 """The sentence encoder in training: its int8 file, which is made once, and its word vectors."""
 
-import csv
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain, islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from keras_skim.atomic import atomic_write
 from keras_skim.backend import CORES
 from keras_skim.conversion.converter import int8_rows
 from keras_skim.conversion.transformer_file import convert_encoder
-from keras_skim.data.sources import STARTER
+from keras_skim.data.sources import STARTER, load
 from keras_skim.models.encoder import build_encoder
 from keras_skim.pretrained.cache import cache_folder
 from keras_skim.pretrained.checkpoint import open_checkpoint
@@ -53,8 +52,7 @@ class Encoder:
             for start in range(0, len(texts), _BLOCK):
                 parts.append(self.frozen(texts[start : start + _BLOCK], steps))
                 show(start + _BLOCK)
-        means, states = zip(*parts, strict=True)
-        return Encoded(np.concatenate(means), list(chain.from_iterable(states)))
+        return Encoded.joined(parts)
 
     def pieces_per_text(self, texts: Sequence[str]) -> float:
         """Estimate how many pieces the encoder reads of a text like these."""
@@ -71,20 +69,22 @@ class Encoder:
         The public ones are the emoji and the English encoder's words, or the commonest of the
         multilingual one's that are spelled like `seen`.
         """
-        english = self.source is ENGLISH
-        words = list(self.source.words)
-        ranked = words if english else _spelled_like(words, seen)[:_MULTILINGUAL_WORDS]
-        public = _interleaved(ranked, self.emoji)
-        path = self._cached("words.npz")
-        if english and path.exists():
-            with np.load(path) as file:
-                vectors = dict(zip(file["words"].tolist(), file["vectors"], strict=True))
+        if self.source is ENGLISH:
+            vectors = self._english_vectors()
         else:
-            vectors = self._read(public)
-        if english and not path.exists():  # They are the same for all English data.
-            with atomic_write(path) as file:
-                np.savez(file, words=public, vectors=np.stack(list(vectors.values())))
+            ranked = _spelled_like(list(self.source.words), seen)[:_MULTILINGUAL_WORDS]
+            vectors = self._read(_interleaved(ranked, self.emoji))
         return vectors | self._read([word for word in wanted if word not in vectors])
+
+    def _english_vectors(self) -> Vectors:
+        """Return the public words' vectors, which are cached: all English data has the same."""
+        if (path := self._cached("words.npz")).exists():
+            with np.load(path) as file:
+                return dict(zip(file["words"].tolist(), file["vectors"], strict=True))
+        vectors = self._read(_interleaved(list(self.source.words), self.emoji))
+        with atomic_write(path) as file:
+            np.savez(file, words=list(vectors), vectors=np.stack(list(vectors.values())))
+        return vectors
 
     def _read(self, words: list[str]) -> Vectors:
         spellings = [self.emoji.get(word) or self.source.words.get(word, word) for word in words]
@@ -99,8 +99,7 @@ def _converted(source: SentenceEncoder) -> bytes:
     """Convert the encoder. The starter set, not the user's data, shows the size of its features."""
     checkpoint = open_checkpoint(str(source.folder()), [])
     weights = checkpoint.weights()
-    with STARTER.open(encoding="utf-8", newline="") as file:
-        texts = [source.prefix + text for text, _ in islice(csv.reader(file), 1, None, 50)]
+    texts = [source.prefix + text for text in load(STARTER).train.texts[::50]]
     rows = checkpoint.pieces.tokenize(texts)
     used, ids = np.unique(np.concatenate(rows), return_inverse=True)
     table = weights.pop("word.weight")

@@ -105,7 +105,7 @@ def few_shot_recipe(
 def _labelled(
     texts: list[str], shares: Matrix, folds: NDArray[np.int_], seed: int
 ) -> list[_Examples]:
-    """Return the rows themselves, first, and the rows with typos."""
+    """Return the rows themselves, and the rows with typos."""
     how, labels = settings.FEW_SHOT, shares.shape[1]
     smoothed = (1 - how.label_smoothing) * shares + how.label_smoothing / labels
     targets = np.repeat(smoothed[:, None], folds.max() + 2, 1)
@@ -147,5 +147,6 @@ def _teacher_labelled(
     # The encoder has read each word already. They carry its knowledge of words that no row has.
     early = vocabulary.shareable[: vocabulary.seen + how.words]
     words = [w for w in dict.fromkeys([*early, *encoder.emoji]) if w in vocabulary.vectors]
-    weight = how.word_share * (sum(p.weights.sum() for p in parts) + 3 * len(texts)) / len(words)
+    labelled = (how.row_weight + 1) * len(texts)  # The rows, and the rows with typos.
+    weight = how.word_share * (sum(p.weights.sum() for p in parts) + labelled) / len(words)
     return [*parts, part(words, _NO_FOLD, weight, np.stack([vocabulary.vectors[w] for w in words]))]

@@ -8,14 +8,13 @@ import numpy as np
 
 from keras_skim.data.splits import Splits, fingerprint
 from keras_skim.errors import SkimError
+from keras_skim.text.characters import UNSPACED_CLASS
 
 MOST_CHARS = 40_000_000
 MOST_WITH_FOLDS = 40_000  # Texts, and a tenth of the characters. Each gets a target for each fold.
 SHARED_WORDS = 8  # A run this long is taken for a quotation, and not for chance.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n|<br\s*/?>")
-_WORD = re.compile(
-    r"[^\W\u0e00-\u109f\u2e80-\ud7af]+|\w"
-)  # A character, where there are no spaces.
+_WORD = re.compile(rf"[^\W{UNSPACED_CLASS}]+|\w")  # A character, where there are no spaces.
 _SHORTEST_LIMIT = 100
 
 

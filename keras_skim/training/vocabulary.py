@@ -19,7 +19,7 @@ from keras_skim.errors import SkimError
 from keras_skim.models import Tokenizer, split_words
 from keras_skim.models.word_table import FIRST_WORD, PADDING
 from keras_skim.pretrained.vectors import Vectors, load_vectors, public_words
-from keras_skim.text.characters import Folding, fold_word
+from keras_skim.text.characters import UNSPACED_CLASS, Folding, fold_word
 from keras_skim.text.look_alikes import look_alikes
 from keras_skim.text.ngrams import ngrams_of
 from keras_skim.training.encoder import Encoder
@@ -29,7 +29,7 @@ FEWEST_TEXTS = 3
 _PRETRAINED_WORDS = 25_000  # The source's commonest words are known even if training lacks them.
 _PAIR_SHARE, _NGRAM_SHARE, _NGRAM_WORDS, _SHORTEST_PREFIX = 0.3, 0.08, 300_000, 3
 _FLOOR = 0.1  # Keeps a common word that favours no label, which pairs may still need.
-_WORD, _UNKNOWN_LETTER = re.compile(r"[^\W_\u0e00-\u109f\u2e80-\ud7af]+"), "\u02ac"
+_WORD, _UNKNOWN_LETTER = re.compile(rf"[^\W_{UNSPACED_CLASS}]+"), "\u02ac"
 _COUNTED_CHARS = 5_000_000
 _DEVIATION, _ENCODER_WIDTH = 0.35, 256
 
