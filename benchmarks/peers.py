@@ -46,7 +46,7 @@ def train_fasttext(data: Splits) -> tuple[Any, int]:
 
         def fit(rows: Rows, setting: tuple[float, int]) -> Any:
             rows = rows.take(np.random.default_rng(0).permutation(len(rows)))
-            lines = zip(rows.label_ids(data.labels), map(spaced, rows.texts), strict=True)
+            lines = zip(rows.truth(data.labels), map(spaced, rows.texts), strict=True)
             source.write_text("".join(f"__label__{y} {text}\n" for y, text in lines), "utf-8")
             buckets = 400_000 if data.folded else 2_000_000
             fixed = {"wordNgrams": 2, "dim": 32, "bucket": buckets, "thread": 1, "verbose": 0}
@@ -111,4 +111,4 @@ def spaced(text: str) -> str:
 def _accuracy(model: Any, rows: Rows, labels: list[str]) -> float:
     answers, _ = model.predict([spaced(text) for text in rows.texts])
     ids = [int(answer[0].removeprefix("__label__")) for answer in answers]
-    return float(np.mean(ids == rows.label_ids(labels)))
+    return float(np.mean(ids == rows.truth(labels)))

@@ -37,7 +37,7 @@ def main() -> None:
     distance = np.abs(scores - np.median(scores, 0)).sum(1)
     told = np.sum(distance[:40] > np.quantile(distance[40:], 0.95))
     print(f"Codes told from other codes: {told} of 40 (chance: 2)")
-    answers, truth = cascade.skim(names).scores.argmax(1), rows.label_ids(cascade.labels)
+    answers, truth = cascade.skim(names).scores.argmax(1), rows.truth(cascade.labels)
     right, chance = answers == truth[holders[40:]], answers[:, None] == truth[holders[40:]]
     print(
         f"Names that give their row's label: {right.sum()} of 60 (chance: {chance.sum() / 60:.0f})"

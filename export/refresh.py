@@ -49,7 +49,7 @@ CASES = {
 
 def case(cascade: Cascade, name: str, text: str) -> dict[str, Any]:
     """Return a text with the outputs that `skim.tflite` gives for it."""
-    scores, gate, escalate = (column[0] for column in cascade.skim([text]))
+    scores, gate, escalate = (column[0] for column in cascade.skim([text])[:3])
     return {
         "name": name,
         "label": cascade.labels[scores.argmax()],

@@ -11,10 +11,11 @@ from keras_skim.errors import ServerRefusedError, SkimError
 
 if TYPE_CHECKING:
     from keras_skim.api import fit
-    from keras_skim.runtime.cascade import Cascade, Result
+    from keras_skim.runtime.cascade import Cascade
+    from keras_skim.runtime.results import Result
 
 __all__ = ["Cascade", "Result", "ServerRefusedError", "SkimError", "fit"]
-_HOMES = {"Cascade": "runtime.cascade", "Result": "runtime.cascade", "fit": "api"}
+_HOMES = {"Cascade": "runtime.cascade", "Result": "runtime.results", "fit": "api"}
 
 
 def __getattr__(name: str) -> Any:

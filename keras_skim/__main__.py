@@ -4,8 +4,10 @@ import click
 
 from keras_skim.calibrate import calibrate
 from keras_skim.cli import run
+from keras_skim.compare import compare
 from keras_skim.describe import describe
 from keras_skim.evaluate import evaluate
+from keras_skim.explain import explain
 from keras_skim.predict import predict
 from keras_skim.reproduce import reproduce
 from keras_skim.serve import serve
@@ -14,7 +16,7 @@ from keras_skim.train import train
 
 def main() -> None:
     """Run the verb that the command line names."""
-    verbs = [train, predict, evaluate, calibrate, describe, serve, reproduce]
+    verbs = [train, predict, explain, evaluate, compare, calibrate, describe, serve, reproduce]
     run(click.Group(commands=verbs, help="Skim easy texts, and read the hard ones properly."))
 
 

@@ -1,11 +1,13 @@
 """Training from Python."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from keras_skim.data.capture import is_capture, read_capture
+from keras_skim.data.descriptions import descriptions_of
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.rows import DataSet
+from keras_skim.data.rows import DataSet, Rows
 from keras_skim.data.sources import cells_of, from_columns
 from keras_skim.errors import SkimError, wrong_type
 from keras_skim.options import Options
@@ -21,12 +23,13 @@ Columns = tuple[Iterable[Any], Iterable[Any]]
 
 
 def fit(
-    texts: Iterable[Any],
-    labels: Iterable[Any],
+    texts: Iterable[Any] | None = None,
+    labels: Any = None,
     *,
+    descriptions: Any = None,
     valid: Columns | None = None,
     test: Columns | None = None,
-    unlabelled: Iterable[Any] | None = None,
+    unlabelled: Iterable[Any] | str | os.PathLike[str] | None = None,
     keep_label_case: bool = False,
     label_separator: str | None = None,
     **options: Any,
@@ -34,13 +37,15 @@ def fit(
     """Train a cascade on lists, arrays or pandas columns, and print how well it does.
 
     Args:
-        texts: The texts.
-        labels: A label for each. Numbers become strings.
+        texts: The texts. Without them, a teacher labels the `unlabelled` ones.
+        labels: A label for each, or a list of labels for each. Numbers become strings.
+            Without `texts`, the labels' names, in any form that `descriptions` takes.
+        descriptions: A dict from label to what it means, a list of names, or a file of them.
         valid: Validation texts and labels. By default they are held out of `texts`.
         test: Test texts and labels. By default they are held out too.
-        unlabelled: More texts, for a teacher to label.
+        unlabelled: More texts for a teacher to label, or a folder that `serve --capture` wrote.
         keep_label_case: Keep apart labels that differ only in case, such as `IT` and `it`.
-        label_separator: `"none"` says that a label such as `billing,refunds` is one label.
+        label_separator: What joins the labels in a string such as `billing,refunds`, or `"none"`.
         **options: Those of `keras_skim.options.Options`, such as `seed`, `escalate` or `reader`.
 
     Raises:
@@ -58,20 +63,32 @@ def fit(
     if not isinstance(label_separator, str | None):
         raise wrong_type("label_separator", "a string", label_separator)
     reading = ReadOptions(keep_label_case=keep_label_case, label_separator=label_separator)
-    data = from_columns(texts, labels, reading)
-    data = with_parts(data, _part("valid", valid, reading), _part("test", test, reading))
-    extra = None if unlabelled is None else cells_of(unlabelled, "unlabelled texts")
-    cascade, report = fit_data(data, chosen, extra)
+    if texts is None and (labels is None) == (descriptions is None):
+        raise SkimError("Give texts and their labels, or the labels' names alone.")
+    named = labels if texts is None and descriptions is None else descriptions
+    meanings = {} if named is None else descriptions_of(named, reading)
+    data = DataSet(Rows([], [])) if texts is None else from_columns(texts, labels, reading)
+    parts = ("valid", valid), ("test", test)
+    data = with_parts(data, *(_part(*part, reading, data.train.multilabel) for part in parts))
+    extra = None
+    if isinstance(unlabelled, str | os.PathLike) and is_capture(os.fspath(unlabelled)):
+        extra = read_capture(os.fspath(unlabelled))
+    elif unlabelled is not None:
+        extra = cells_of(unlabelled, "unlabelled texts")  # type: ignore[arg-type]
+    cascade, report = fit_data(data, chosen, extra, meanings)
     for line in summary(report.figures):
         note(line)
     return cascade
 
 
 def fit_data(
-    data: DataSet, options: Options, unlabelled: list[str] | None = None
+    data: DataSet,
+    options: Options,
+    unlabelled: list[str] | None = None,
+    descriptions: Mapping[str, str] | None = None,
 ) -> tuple[Cascade, "Report"]:
-    """Train on a data set, and return the cascade with its report."""
-    plan = prepare(data, options, unlabelled)
+    """Train on a data set, which may have no rows, and return the cascade with its report."""
+    plan = prepare(data, options, unlabelled, descriptions or {})
     if any(isinstance(model, Checkpoint) and not model.columns for model in plan.external.values()):
         # Unlike the BiLSTM's, a transformer's ops gain from every core. 0 means all of them.
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "0")
@@ -80,12 +97,12 @@ def fit_data(
     return train_cascade(plan, options)
 
 
-def _part(name: str, columns: object, reading: ReadOptions) -> DataSet | None:
+def _part(name: str, columns: object, reading: ReadOptions, multilabel: bool) -> DataSet | None:
     if columns is None:
         return None
     if not isinstance(columns, tuple | list) or len(columns) != 2:
         raise wrong_type(name, "a pair of texts and labels", columns)
     try:
-        return from_columns(columns[0], columns[1], reading)
+        return from_columns(columns[0], columns[1], reading, multilabel)
     except SkimError as error:
         raise SkimError(f"In {name}: {error}") from error

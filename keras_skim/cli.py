@@ -33,6 +33,23 @@ max_loss_option = click.option(
     help="Promise, with 95% confidence, an accuracy this close to that of escalating everything. "
     "0.02 is two points.",
 )
+llm_url_option = click.option(
+    "--llm-url",
+    metavar="URL",
+    help="The OpenAI-compatible API of an llm:MODEL. OPENAI_API_KEY holds its key.",
+)
+recall_option, precision_option = (
+    click.option(
+        f"--{measure}",
+        multiple=True,
+        metavar="LABEL=SHARE",
+        help=f"Move the decision until at least this share of {meaning}. Repeatable.",
+    )
+    for measure, meaning in (
+        ("recall", "the label's texts are found"),
+        ("precision", "the texts that get the label have it"),
+    )
+)
 _READING = (
     click.option("--text-column", help="The column of the texts: a name, or a position from 1."),
     click.option("--label-column", help="The column of the labels: a name, or a position from 1."),

@@ -18,11 +18,13 @@ _EXAMPLES = 5
 @reading_options
 def describe(data: str, json: bool, reading: ReadOptions) -> None:
     """Show how a file or folder is read: its columns, labels and skipped rows."""
-    from keras_skim.data.sources import load_multilabel
+    from keras_skim.data.cleaning import parts_of
+    from keras_skim.data.rows import names_of
+    from keras_skim.data.sources import load
 
-    read = load_multilabel(data, reading)
-    parts = {name: len(rows.texts) for name, rows in read.parts.items()}
-    label_rows = [row for rows in read.parts.values() for row in rows.labels]
+    read = load(data, reading)
+    parts = {name: len(rows) for name, rows in parts_of(read).items()}
+    label_rows = [names_of(label) for rows in parts_of(read).values() for label in rows.labels]
     total, several = len(label_rows), sum(len(row) > 1 for row in label_rows)
     counts = Counter(label for row in label_rows for label in row)
     labels = dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
@@ -40,8 +42,9 @@ def describe(data: str, json: bool, reading: ReadOptions) -> None:
         print(dumps(summary))
         return
     examples: dict[str, str] = {}
-    for text, row in zip(read.parts["train"].texts, read.parts["train"].labels, strict=True):
-        examples.setdefault(" + ".join(row), text if len(text) <= 80 else f"{text[:77]}...")
+    for text, label in zip(read.train.texts, read.train.labels, strict=True):
+        names = " + ".join(names_of(label)) or "(none)"
+        examples.setdefault(names, text if len(text) <= 80 else f"{text[:77]}...")
     lines = [
         *read.notes,
         "",

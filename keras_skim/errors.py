@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 
 class SkimError(ValueError):
@@ -16,7 +17,13 @@ class SkimError(ValueError):
 
 
 class ServerRefusedError(SkimError):
-    """The server is up, but the token is wrong or its model has other labels."""
+    """The server is up, but the token is wrong or its model has other labels.
+
+    Attributes:
+        fallback: From `predict`, the skim model's results, for a program that carries on.
+    """
+
+    fallback: list[Any] | None = None
 
 
 def wrong_type(name: str, expected: str, value: object) -> SkimError:

@@ -21,8 +21,16 @@ from keras_skim.terminal import note, printable
     metavar="FOLDER",
     help="Where to write report.html. By default, MODEL gets evaluation.html.",
 )
+@cli.llm_url_option
 @cli.reading_options
-def evaluate(model: str, data: str, json: bool, report: Path | None, reading: ReadOptions) -> None:
+def evaluate(
+    model: str,
+    data: str,
+    json: bool,
+    report: Path | None,
+    llm_url: str | None,
+    reading: ReadOptions,
+) -> None:
     """Measure a model on labelled rows: the data's test rows, if it has several parts."""
     from keras_skim.report.measure import build_report
     from keras_skim.report.page import write_report
@@ -32,9 +40,9 @@ def evaluate(model: str, data: str, json: bool, report: Path | None, reading: Re
     from keras_skim.runtime.recalibration import held_out_rows
     from keras_skim.runtime.seen import Seen
 
-    cascade = Cascade.load(model)
+    cascade = Cascade.load(model, llm_url=llm_url)
     seen = Seen.of(cascade)
-    rows, _ = held_out_rows(data, reading, cascade.labels)
+    rows, _ = held_out_rows(data, reading, cascade)
     outcomes = outcomes_on(cascade, rows, "test")
     measured = build_report(cascade, rows.texts, outcomes, seen.cautions(rows.texts))
     lines = map(printable, summary(measured.figures))

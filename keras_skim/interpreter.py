@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from keras_skim.terminal import silenced
 
+# One text's scores, gate, familiarity and chosen labels. A file may lack the last two.
+Alone = tuple[list[float], float, float | None, list[int] | None]
+
 
 class Signatures:
     """One LiteRT interpreter behind a lock. Each call resizes the inputs."""
@@ -44,15 +47,21 @@ class FixedLength:
         interpreter.allocate_tensors()
         self._interpreter, self._lock = interpreter, threading.Lock()
         self._input, self._scores, self._gate = text["index"], outputs["scores"], outputs["gate"]
+        self._familiarity, self._chosen = outputs.get("familiarity"), outputs.get("chosen")
         self._text = np.zeros(1, f"U{length}")  # NumPy holds a string as code points and zeros.
         self._points = self._text.view(np.int32)
 
-    def __call__(self, text: str) -> tuple[list[float], float]:
-        """Return the scores and the gate of a text that fits."""
+    def __call__(self, text: str) -> Alone:
+        """Return the outputs for a text that fits."""
         interpreter = self._interpreter
+        get = interpreter.get_tensor
         with self._lock:
             self._text[0] = text
             interpreter.set_tensor(self._input, self._points)
             interpreter.invoke()
-            scores = interpreter.get_tensor(self._scores)
-            return scores.tolist(), interpreter.get_tensor(self._gate).item()
+            return (
+                get(self._scores).tolist(),
+                get(self._gate).item(),
+                None if self._familiarity is None else get(self._familiarity).item(),
+                None if self._chosen is None else get(self._chosen).tolist(),
+            )

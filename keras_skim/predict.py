@@ -8,7 +8,7 @@ from typing import get_args
 
 import click
 
-from keras_skim.cli import MODEL_HELP, PATH, json_option, reading_options, run
+from keras_skim.cli import MODEL_HELP, PATH, json_option, llm_url_option, reading_options, run
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.errors import SkimError
 from keras_skim.options import Use
@@ -52,9 +52,12 @@ _DATA_FILE = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|xlsx|parquet)(\.gz)?$", r
     "--deadline",
     type=float,
     metavar="SECONDS",
-    help="The most to wait for the server on each 4,096 texts. By default, 2 for each request.",
+    help="The most to wait for the server on each 4,096 texts. By default, 2 for each request, "
+    "or 30 for an LLM.",
 )
 @click.option("--ray", metavar="ADDRESS", help="Answer the inputs on this Ray cluster, or 'auto'.")
+@llm_url_option
+@click.option("--scores", is_flag=True, help="Add every label's probability.")
 @json_option
 @reading_options
 def predict(
@@ -67,14 +70,17 @@ def predict(
     server: str | None,
     deadline: float | None,
     ray: str | None,
+    llm_url: str | None,
+    scores: bool,
     json: bool,
     reading: ReadOptions,
 ) -> None:
     """Print a line for each text: its label, the confidence, and which model answered."""
     from keras_skim.bulk.answers import lines
+    from keras_skim.bulk.drift import drift_line, tally
     from keras_skim.runtime.cascade import Cascade
 
-    cascade = Cascade.load(model, server, deadline=deadline)
+    cascade = Cascade.load(model, server, deadline=deadline, llm_url=llm_url)
     if bool(texts) == bool(inputs):
         raise SkimError("Give either texts after MODEL, or a file with --input.")
     if texts and (output or ray):
@@ -85,15 +91,23 @@ def predict(
         raise SkimError("--ray runs the reader on the cluster, so it takes no --server.")
     if texts:
         _refuse_file_names(texts)
-        results = cascade.predict(texts, use)
+        results = cascade.predict(texts, use, scores=scores)
         print(lines(results, json), end="")
-        count, fallbacks = len(results), sum(result.source == "fallback" for result in results)
+        counts = tally(cascade, results)
     else:
+        from keras_skim.bulk.jobs import Asked
         from keras_skim.bulk.run import answer_files
 
-        count, fallbacks = answer_files(cascade, inputs, reading, use, json, output, ray, overwrite)
-    if fallbacks:
-        note(f"The reader could not be asked about {fallbacks:,} of {count:,} texts.")
+        asked = Asked(reading, use, json, scores)
+        counts = answer_files(cascade, inputs, asked, output, ray, overwrite)
+    if counts["fallbacks"]:
+        note(
+            "The reader could not be asked about {fallbacks:,} of {rows:,} texts.".format_map(
+                counts
+            )
+        )
+    if inputs and (drift := drift_line(cascade, counts)):
+        note(drift)
 
 
 def _refuse_file_names(texts: tuple[str, ...]) -> None:

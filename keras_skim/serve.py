@@ -1,8 +1,12 @@
 """The `serve` verb."""
 
+from pathlib import Path
+
 import click
 
-from keras_skim.cli import MODEL_HELP, run
+from keras_skim.cli import MODEL_HELP, PATH, llm_url_option, run
+from keras_skim.errors import checked_path
+from keras_skim.options import checked_size
 
 
 @click.command(epilog=MODEL_HELP)
@@ -22,6 +26,9 @@ from keras_skim.cli import MODEL_HELP, run
     help="A site whose pages may call the server. Repeatable.",
 )
 @click.option("--demo", is_flag=True, help="Add a page that runs the cascade in a browser.")
+@click.option("--capture", type=PATH, metavar="FOLDER", help="Keep the texts, to train on later.")
+@click.option("--capture-limit", default="100MB", metavar="SIZE", help="The most to keep.")
+@llm_url_option
 def serve(
     model: str,
     host: str,
@@ -30,19 +37,28 @@ def serve(
     no_token: bool,
     allow_origin: tuple[str, ...],
     demo: bool,
+    capture: Path | None,
+    capture_limit: str,
+    llm_url: str | None,
 ) -> None:
     """Serve the reader over HTTP, for the texts that devices escalate."""
+    from keras_skim.data.capture import Capture
     from keras_skim.runtime.cascade import Cascade
     from keras_skim.server.access import access_for
     from keras_skim.server.demo import install_litert
     from keras_skim.server.launch import launch
+    from keras_skim.server.service import Service
 
     access = access_for(host, no_token, list(allow_origin))
-    cascade = Cascade.load(model)
-    cascade.reader(["ready"])  # One that cannot start should say so here, and not in a worker.
-    files = cascade.files
+    cascade, limit = (
+        Cascade.load(model, llm_url=llm_url),
+        checked_size("capture_limit", capture_limit),
+    )
+    cascade.predict(["ready"], "reader")  # One that cannot start should say so here, and once.
+    kept = Capture(checked_path(capture), limit) if capture else None
+    service = Service(cascade.files, access, install_litert() if demo else None, kept, cascade.llm)
     del cascade
-    launch(files, access, install_litert() if demo else None, host, port, workers)
+    launch(service, host, port, workers)
 
 
 if __name__ == "__main__":

@@ -26,10 +26,16 @@ def command_line(verb: str, *arguments: object) -> str:
     python = Path(sys.executable)
     if python.is_relative_to(Path.cwd()) and python.parent != Path.cwd():
         python = python.relative_to(Path.cwd())
-    words = [str(python), "-m", f"keras_skim.{verb}", *map(str, arguments)]
-    if sys.platform == "win32":  # cmd.exe does not read single quotes.
-        return " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in words)
-    return shlex.join(words)
+    return " ".join(
+        map(shell_word, [str(python), "-m", f"keras_skim.{verb}", *map(str, arguments)])
+    )
+
+
+def shell_word(word: str) -> str:
+    """Quote a word for the user's shell, if it needs that. cmd.exe does not read single quotes."""
+    if sys.platform != "win32" or shlex.quote(word) == word:
+        return shlex.quote(word)
+    return '"' + word.replace('"', '""') + '"'
 
 
 @contextmanager

@@ -12,10 +12,15 @@ from keras_skim.options import Gate, Options, Pooling, RecipeName
 from keras_skim.terminal import command_line, printable
 
 
-@click.command(epilog=f"{cli.DATA_HELP} Without it, a built-in starter set.")
+@click.command(epilog=f"{cli.DATA_HELP} With neither it nor --labels, a built-in starter set.")
 @click.argument("data", required=False)
 @click.option("--valid", metavar="DATA", help="Validation rows. Held out by default.")
 @click.option("--test", metavar="DATA", help="Test rows. Held out by default.")
+@click.option(
+    "--labels",
+    metavar="FILE",
+    help="A table of label and description. With it, DATA may be left out.",
+)
 @click.option("--out", type=cli.PATH, metavar="MODEL", help="By default, a new folder under runs/.")
 @click.option("--seed", default=Options.seed, help="The same seed gives the same model.")
 @click.option(
@@ -41,23 +46,36 @@ from keras_skim.terminal import command_line, printable
 @click.option(
     "--reader",
     default=Options.reader,
-    metavar="auto|bilstm|NAME|FOLDER",
+    metavar="auto|bilstm|NAME|FOLDER|llm:MODEL",
     help="auto builds on an English or a multilingual sentence encoder. A name or a folder is a "
     "Hugging Face model: an encoder to fine-tune, such as "
-    "sentence-transformers/all-MiniLM-L6-v2, or a ready classifier with the data's labels.",
+    "sentence-transformers/all-MiniLM-L6-v2, or a ready classifier with the data's labels. "
+    "llm:MODEL is a chat model at --llm-url.",
 )
 @click.option(
     "--teacher",
-    metavar="NAME|FOLDER|none",
-    help="A Hugging Face model that teaches the skim model and the BiLSTM. "
+    metavar="NAME|FOLDER|llm:MODEL|none",
+    help="A Hugging Face model or an LLM that teaches the skim model and the BiLSTM. "
     "By default, a pretrained reader teaches.",
 )
 @click.option(
     "--unlabelled",
     multiple=True,
-    metavar="FILE",
-    help="More texts for the teacher to label: a .txt file or a table. Repeatable.",
+    metavar="FILE|FOLDER",
+    help="More texts for the teacher to label: a .txt file, a table, or a folder that serve "
+    "--capture wrote. Repeatable.",
 )
+@cli.llm_url_option
+@click.option("--llm-limit", default=Options.llm_limit, help="The most requests to send the LLM.")
+@click.option("--unknown", metavar="LABEL", help="Answer this to a text that fits no other label.")
+@click.option(
+    "--reject",
+    type=float,
+    metavar="SHARE",
+    help="The share of ordinary texts that may be lost to --unknown: 0.05 by default.",
+)
+@cli.recall_option
+@cli.precision_option
 @cli.escalate_option
 @cli.max_loss_option
 @click.option(
@@ -68,6 +86,7 @@ def train(
     data: str | None,
     valid: str | None,
     test: str | None,
+    labels: str | None,
     out: Path | None,
     unlabelled: tuple[str, ...],
     reading: ReadOptions,
@@ -75,28 +94,37 @@ def train(
 ) -> None:
     """Train a skim model, a reader and a gate, and export them."""
     from keras_skim.api import fit_data
+    from keras_skim.data.descriptions import descriptions_of
+    from keras_skim.data.rows import DataSet, Rows
     from keras_skim.data.sources import STARTER, load, load_unlabelled
     from keras_skim.report.summary import summary
     from keras_skim.runtime.destination import reserved, save_or_rescue
     from keras_skim.training.preparation import with_parts
 
     options = Options.from_keywords(**chosen)
-    source = str(STARTER) if data is None else data
-    with reserved(out and checked_path(out), source) as folder:
-        rows = load(source, reading)
-        rows = with_parts(rows, *(None if n is None else load(n, reading) for n in (valid, test)))
+    starter = data is None and labels is None
+    source = str(STARTER) if starter else data
+    with reserved(out and checked_path(out), source or labels or "") as folder:
+        descriptions = {} if labels is None else descriptions_of(labels, reading)
+        rows = DataSet(Rows([], [])) if source is None else load(source, reading)
+        multilabel = rows.train.multilabel
+        parts = (
+            None if part is None else load(part, reading, multilabel) for part in (valid, test)
+        )
+        rows = with_parts(rows, *parts)
         extra = load_unlabelled(unlabelled, reading) if unlabelled else None
-        cascade, report = fit_data(rows, options, extra)
+        cascade, report = fit_data(rows, options, extra, descriptions)
         save_or_rescue(cascade, folder)
 
+    llm = ["--llm-url", options.llm_url] if "reader" in options.llms else []
     lines = [
         *summary(report.figures),
         "",
         f"Saved in {folder}. The full report is {folder / 'report.html'}.",
         "Try it:",
-        f"  {command_line('predict', folder, 'A text of your own')}",
+        f"  {command_line('predict', folder, 'A text of your own', *llm)}",
     ]
-    if data is None:
+    if starter:
         lines += [
             "The starter set is model-written and model-labelled, so it is only a demonstration.",
             "Go on to real data, the Stanford Sentiment Treebank or a CSV of texts and labels:",

@@ -22,7 +22,7 @@ from keras_skim import Cascade, SkimError
 from keras_skim.conversion.transformer_file import convert_transformer
 from keras_skim.models.encoder import build_encoder
 from keras_skim.pretrained.checkpoint import open_checkpoint
-from keras_skim.pretrained.minilm import REPOSITORY
+from keras_skim.pretrained.encoders import ENGLISH_MINILM
 from keras_skim.readers import TransformerReader
 from keras_skim.text.encoding import pad
 from keras_skim.training import settings
@@ -63,7 +63,7 @@ def test_a_ready_classifier_answers_as_its_weights_say_with_labels_by_name(famil
 
 
 def test_minilm_gives_the_states_of_its_published_onnx_export():
-    checkpoint = open_checkpoint(REPOSITORY, LABELS)
+    checkpoint = open_checkpoint(ENGLISH_MINILM.name, LABELS)
     model = build_encoder(checkpoint, len(LABELS))
     (ids,) = checkpoint.pieces.tokenize(["Hello, naïve world!"])
     assert (ids - 1).tolist() == [101, 7592, 1010, 15743, 2088, 999, 102]

@@ -90,7 +90,7 @@ def test_the_skim_file_shows_no_code_and_no_name(run, small):
     assert np.sum(distance[:40] > np.quantile(distance[40:], 0.95)) <= 6  # Chance is 2.
 
     answers = small.skim(NAMES).scores.argmax(1)
-    truth = ROWS.label_ids(small.labels)[[HOLDERS[name] for name in NAMES]]
+    truth = ROWS.truth(small.labels)[[HOLDERS[name] for name in NAMES]]
     rng = np.random.default_rng(0)
     by_chance = [np.sum(answers == rng.permutation(truth)) for _ in range(1000)]
     assert np.sum(answers == truth) <= np.quantile(by_chance, 0.99)

@@ -51,7 +51,7 @@ def test_a_label_with_two_rows_is_trained_on_and_named():
 
 def test_a_validation_file_that_lacks_a_label_shifts_no_ids():
     parts = split(DataSet(rows(a=30, b=30, c=30), valid=rows("other", c=5)), 0)
-    assert parts.valid.label_ids(parts.labels).tolist() == [2] * 5
+    assert parts.valid.truth(parts.labels).tolist() == [2] * 5
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,7 @@ def test_only_a_teacher_that_beats_the_skim_model_gives_soft_labels():
             known = [data.labels.index(truth.get(text, "praise")) for text in texts]
             return np.eye(3)[(known + (np.arange(len(texts)) % 10 >= 10 * share_right)) % 3]
 
-        return SimpleNamespace(logits=logits, targets=lambda rows: rows.label_ids(data.labels))
+        return SimpleNamespace(logits=logits, targets=lambda rows: rows.truth(data.labels))
 
     def teacher(share_right):
         return lambda texts: softmax(model(share_right).logits(texts), axis=1)

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import count
 from json import dumps
 
-from keras_skim.runtime.cascade import Result
+from keras_skim.runtime.results import Result
 from keras_skim.terminal import printable
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
@@ -19,19 +19,17 @@ _plain, _quoted = cache(printable), cache(dumps)
 
 def lines(results: Iterable[Result], json: bool) -> str:
     """Return a line for each result: separated by tabs, or as a JSON object."""
-    if json:
-        return "".join(
-            f'{{"label": {_quoted(r.label)}, "confidence": {r.confidence}, "gate": {r.gate}, '
-            f'"source": "{r.source}"}}\n'
-            for r in results
-        )
-    return "".join(f"{_plain(r.label)}\t{r.confidence:.3f}\t{r.source}\n" for r in results)
+    return "".join(map(_json_line if json else _plain_line, results))
 
 
-def table_header(columns: list[str], separator: str) -> str:
-    """Return the input's headings and the results', which never repeat one of them."""
+def table_header(columns: list[str], separator: str, scored: Sequence[str]) -> str:
+    """Return the input's headings and the results', which never repeat one of them.
+
+    `scored` holds the labels, if the results have their scores.
+    """
+    own = [*_COLUMNS, *(["familiarity"] if scored else []), *(f"score_{x}" for x in scored)]
     endings = ("" if number == 1 else f"_{number}" for number in count(1))
-    choices = ([f"predicted_{name}{ending}" for name in _COLUMNS] for ending in endings)
+    choices = ([f"predicted_{name}{ending}" for name in own] for ending in endings)
     added = next(names for names in choices if not set(names) & set(columns))
     return _table([[*columns, *added]], separator)
 
@@ -40,11 +38,40 @@ def table_rows(rows: Sequence[list[str]], results: Sequence[Result], separator: 
     """Return the input's rows with their results added."""
     return _table(
         (
-            [*row, r.label, f"{r.confidence:.4f}", f"{r.gate:.4f}", r.source]
+            [
+                *row,
+                "|".join(r.labels),
+                f"{r.confidence:.4f}",
+                f"{r.gate:.4f}",
+                r.source,
+                *_scores(r),
+            ]
             for row, r in zip(rows, results, strict=True)
         ),
         separator,
     )
+
+
+def _json_line(r: Result) -> str:
+    familiarity = "null" if r.familiarity is None else r.familiarity
+    return (
+        f'{{"label": {_quoted(r.label)}, "confidence": {r.confidence}, "gate": {r.gate}, '
+        f'"source": "{r.source}", "familiarity": {familiarity}, '
+        f'"labels": [{", ".join(map(_quoted, r.labels))}]'
+        + (f', "scores": {dumps(r.scores)}}}\n' if r.scores else "}\n")
+    )
+
+
+def _plain_line(r: Result) -> str:
+    line = f"{'|'.join(map(_plain, r.labels))}\t{r.confidence:.3f}\t{r.source}"
+    if r.scores:
+        line += "".join(f"\t{_plain(label)}={score:.3f}" for label, score in r.scores.items())
+    return line + "\n"
+
+
+def _scores(result: Result) -> list[str]:
+    shares = [result.familiarity, *result.scores.values()] if result.scores else ()
+    return ["" if share is None else f"{share:.4f}" for share in shares]
 
 
 def _table(rows: Iterable[list[str]], separator: str) -> str:

@@ -25,8 +25,8 @@ def answer_on_ray(
     cascade: Cascade, jobs: list[Job], address: str
 ) -> Generator[tuple[int, Answered], None, None]:
     """Yield each job's number with each of its blocks' answers, in order."""
-    if any(job.use != "skim" for job in jobs):
-        cascade.reader(["ready"])  # A reader that cannot start should say so here, and once.
+    if any(job.asked.use != "skim" for job in jobs):
+        cascade.predict(["ready"], "reader")  # One that cannot start should say so here, and once.
     ray = _connected(address)
     try:
         from ray.data import DataContext, TaskPoolStrategy, from_items
@@ -47,7 +47,12 @@ def answer_on_ray(
             num_cpus=0,
             label_selector=here,
             compute=TaskPoolStrategy(min(_READERS, len(jobs))),
-        ).map_batches(_answer, batch_size=None, num_cpus=1, fn_args=[[ray.put(cascade.files)]])
+        ).map_batches(
+            _answer,
+            batch_size=None,
+            num_cpus=1,
+            fn_args=[[ray.put((cascade.files, None, cascade.llm))]],
+        )
         for batch in answers.iter_batches(batch_size=None):
             for number, part in map(pickle.loads, batch["item"]):
                 if isinstance(part, SkimError):
@@ -103,7 +108,10 @@ def _read(batch: Batch) -> Iterator[Batch]:
 def _answer(batch: Batch, model: list[Any]) -> Batch:
     answered = []
     for number, job, block in map(pickle.loads, batch["item"]):
-        part = block if isinstance(block, SkimError) else answer(_opened(model[0]), job, block)
+        try:
+            part = block if isinstance(block, SkimError) else answer(_opened(model[0]), job, block)
+        except SkimError as error:
+            part = error
         answered.append(pickle.dumps((number, part)))
     return {"item": answered}
 
@@ -113,4 +121,4 @@ def _opened(reference: Any) -> Cascade:
     """Open the model once in each worker."""
     import ray
 
-    return Cascade.from_files(ray.get(reference))
+    return Cascade.from_files(*ray.get(reference))

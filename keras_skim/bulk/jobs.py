@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keras_skim.bulk.answers import lines, table_header, table_rows
+from keras_skim.bulk.drift import tally
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.sources import text_blocks
 from keras_skim.data.streaming import Block
@@ -18,14 +19,21 @@ from keras_skim.runtime.cascade import Cascade
 _TABLES = (".csv", ".tsv")
 
 
+class Asked(NamedTuple):
+    """How to read the inputs, which model answers, and what is written."""
+
+    reading: ReadOptions
+    use: Use
+    json: bool
+    scores: bool
+
+
 class Job(NamedTuple):
     """An input, and the table to write for it. Without one, lines are printed."""
 
     source: str
     target: Path | None
-    reading: ReadOptions
-    use: Use
-    json: bool
+    asked: Asked
 
 
 class Answered(NamedTuple):
@@ -33,40 +41,37 @@ class Answered(NamedTuple):
 
     header: str
     text: str
-    rows: int
-    fallbacks: int
+    counts: Counter[str]
     done: float
     notes: tuple[str, ...]
 
 
-def plan(
-    inputs: Sequence[str], output: Path | None, reading: ReadOptions, use: Use, json: bool
-) -> list[Job]:
+def plan(inputs: Sequence[str], output: Path | None, asked: Asked) -> list[Job]:
     """Expand patterns, and give each input its own target, which is never an input."""
     sources = [source for name in inputs for source in _matches(os.path.expanduser(name))]  # noqa: PTH111
     targets = _targets(sources, checked_path(output)) if output else [None] * len(sources)
-    return [Job(*pair, reading, use, json) for pair in zip(sources, targets, strict=True)]
+    return [Job(*pair, asked) for pair in zip(sources, targets, strict=True)]
 
 
 def blocks(job: Job) -> Iterator[Block]:
     """Yield an input's blocks, one at least. Only a table needs the cells."""
-    for block in text_blocks(job.source, job.reading):
+    for block in text_blocks(job.source, job.asked.reading):
         yield block if job.target else block._replace(rows=[])
 
 
 def answer(cascade: Cascade, job: Job, block: Block) -> Answered:
     """Run the cascade on a block."""
-    results = cascade.predict(block.texts, job.use)
-    counts = len(results), sum(result.source == "fallback" for result in results)
+    results = cascade.predict(block.texts, job.asked.use, scores=job.asked.scores)
+    counts = tally(cascade, results)
     if job.target is None:
-        return Answered("", lines(results, job.json), *counts, block.done, block.notes)
+        return Answered("", lines(results, job.asked.json), counts, block.done, block.notes)
     # Where Excel saves semicolons, it opens only those.
     separator = (
         "\t" if job.target.suffix.lower() == ".tsv" else ";" if block.separator == ";" else ","
     )
-    header = table_header(block.columns, separator)
+    header = table_header(block.columns, separator, cascade.labels * job.asked.scores)
     return Answered(
-        header, table_rows(block.rows, results, separator), *counts, block.done, block.notes
+        header, table_rows(block.rows, results, separator), counts, block.done, block.notes
     )
 
 

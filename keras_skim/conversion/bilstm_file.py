@@ -13,13 +13,14 @@ import numpy as np
 import tensorflow as tf
 
 from keras_skim.conversion.converter import constants, convert, dense, int8_table
+from keras_skim.metrics.tasks import SINGLE_LABEL, Task
 from keras_skim.models import pooling as poolings
 
 # Takes what is carried, a step's `[texts, units]` states, and the step's number.
 Update = Callable[[list[tf.Tensor], tf.Tensor, tf.Tensor], list[tf.Tensor]]
 
 
-def convert_bilstm(model: keras.Model) -> bytes:
+def convert_bilstm(model: keras.Model, task: Task = SINGLE_LABEL) -> bytes:
     """Convert a model from `build_reader` whose embedding is folded."""
 
     @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int32, "text")], autograph=False)
@@ -27,7 +28,7 @@ def convert_bilstm(model: keras.Model) -> bytes:
         ids = model.get_layer("tokenizer").call(text)
         kept = tf.transpose(tf.cast(model.get_layer("mask").call(ids), tf.float32))
         vectors = int8_table(model.get_layer("embedding"))(tf.transpose(ids))
-        return {"scores": tf.nn.softmax(_logits(model, vectors, kept))}
+        return {"scores": getattr(tf.nn, task.activation)(_logits(model, vectors, kept))}
 
     return convert({"serving_default": serving_default}, int8_kernels=True)
 

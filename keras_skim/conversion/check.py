@@ -1,6 +1,7 @@
 """The check that the exported files answer as the Keras models do."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from keras_skim.errors import SkimError
 from keras_skim.interpreter import Signatures
-from keras_skim.metrics.confidence import combine
+from keras_skim.metrics.policy import Policy, Reading
+from keras_skim.metrics.tasks import SINGLE_LABEL, Task
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.readers import Reader, TransformerReader
 from keras_skim.readers.encoder import bilstm_logits
@@ -21,53 +23,77 @@ _AWKWARD = ["", "\0", "qzxv \ud800", "Ça va? İYİ 好吃 ❤️"]
 _MOST_TEXTS = 2_000
 # Rounding to int8 moves a probability by about 0.003, which can only flip a near tie.
 _MEAN_GAP, _WIDE_GAP, _WIDE_SHARE = 0.02, 0.15, 0.005
+_STEEP_SHARE = 0.08  # The gate jumps where a text turns unfamiliar, and some texts are near there.
 # A transformer is rounded at every layer, and one text in a hundred is that far out.
 _TRANSFORMER_WIDE_SHARE, _TRANSFORMER_PIECES = 0.1, 5_000
 
 
-def check_skim(model: keras.Model, file: SkimFile, texts: Sequence[str]) -> float:
-    """Return the share of texts on which the file gives Keras's label, or fail if it strays."""
-    everything = _sample(texts)
+def skim_outputs(model: keras.Model, texts: Sequence[str]) -> tuple[Floats, Floats]:
+    """Return the scores and the gates of a model from `add_gate`."""
 
     def outputs(text: tf.Tensor) -> tf.Tensor:
         skimmed = model(text)
         return tf.concat([skimmed["scores"], skimmed["gate"]], 1)
 
-    expected, gates = np.split(_run(outputs, [*map(code_points, everything)]), [-1], axis=1)
-    scores, gate, _ = file(everything)
-    _compare("skim.tflite's scores", scores, expected)
-    _compare("skim.tflite's gates", gate[:, None], gates)
-    _compare(
-        "skim.tflite's single scores", np.array([file.alone(t)[0] for t in everything]), expected
-    )
-    return _same_label(scores, expected)
+    both = _run(outputs, [*map(code_points, texts)])
+    return both[:, :-1], both[:, -1]
 
 
-def check_bilstm(model: keras.Model, file: Reader, texts: Sequence[str]) -> float:
+def check_skim(
+    model: keras.Model,
+    typicality: Callable[[Any], Floats],
+    policy: Policy,
+    file: SkimFile,
+    texts: Sequence[str],
+) -> float:
+    """Return the share of texts on which the file gives Keras's label, or fail if it strays.
+
+    The file must do what the policy makes of the Keras model's probabilities.
+    """
+    everything = _sample(texts)
+    probabilities, head = skim_outputs(model, everything)
+    reading = Reading(probabilities, typicality(model.get_layer("tokenizer").tokenize(everything)))
+    logits, familiar = policy.ordinary(probabilities)[0], policy.familiar(reading)
+    expected, skimmed = policy.kept(logits, familiar), file(everything)
+    _compare("skim.tflite's scores", skimmed.scores, expected.scores)
+    _compare("skim.tflite's familiarities", skimmed.familiarity, expected.familiarity, _STEEP_SHARE)
+    _compare("skim.tflite's gates", skimmed.gate, policy.gate(logits, familiar, head), _STEEP_SHARE)
+    if skimmed.chosen is not None:
+        _compare("skim.tflite's labels", skimmed.chosen.ravel(), expected.chosen.ravel(), 0.02)
+    alone = np.array([file.alone(text)[0] for text in everything])
+    _compare("skim.tflite's single scores", alone, expected.scores)
+    return _same_label(skimmed.scores, expected.scores)
+
+
+def check_bilstm(
+    model: keras.Model, file: Reader, texts: Sequence[str], task: Task = SINGLE_LABEL
+) -> float:
     """Do the same for the BiLSTM."""
     everything = _sample(texts)
-    expected = _run(lambda text: tf.nn.softmax(model(text)), [*map(code_points, everything)])
+    expected = task.probabilities(_run(model, [*map(code_points, everything)]))
     _compare("reader.tflite's scores", scores := file(everything), expected)
     return _same_label(scores, expected)
 
 
-def check_bilstm_head(logits: Floats, graph: bytes, steps: list[NDArray[np.float16]]) -> None:
+def check_bilstm_head(
+    logits: Floats, graph: bytes, steps: list[NDArray[np.float16]], task: Task
+) -> None:
     """Fail if a BiLSTM head's graph strays from Keras's logits for the same states."""
-    scores, expected = (
-        combine([z], [1]) for z in (bilstm_logits(Signatures(graph), steps), logits)
-    )
+    scores, expected = map(task.probabilities, (bilstm_logits(Signatures(graph), steps), logits))
     _compare("the BiLSTM head's scores", scores, expected)
 
 
 def check_transformer(
-    model: keras.Model, columns: list[int], file: TransformerReader, texts: Sequence[str]
+    model: keras.Model,
+    columns: list[int],
+    file: TransformerReader,
+    texts: Sequence[str],
+    task: Task = SINGLE_LABEL,
 ) -> float:
     """Do the same for a transformer, on as many of the texts as take Keras a few seconds."""
     step = 1 + sum(map(len, file.pieces.tokenize(texts))) // _TRANSFORMER_PIECES
     everything = [*texts[::step], *_AWKWARD]
-    expected = _run(lambda ids: tf.nn.softmax(model(ids)), file.pieces.tokenize(everything))[
-        :, columns
-    ]
+    expected = task.probabilities(_run(model, file.pieces.tokenize(everything)))[:, columns]
     _compare(
         "the transformer's scores", scores := file(everything), expected, _TRANSFORMER_WIDE_SHARE
     )
@@ -80,16 +106,18 @@ def _sample(texts: Sequence[str]) -> list[str]:
 
 def _run(function: Callable[[tf.Tensor], tf.Tensor], rows: list[NDArray[np.int32]]) -> Floats:
     ids = tf.TensorSpec([None, None], tf.int32)
-    return map_batches(tf.function(function, autograph=False).get_concrete_function(ids), rows)
+    traced = tf.function(lambda batch: function(batch), autograph=False)
+    return map_batches(traced.get_concrete_function(ids), rows)
 
 
 def _same_label(actual: Floats, expected: Floats) -> float:
     return float(np.mean((actual.argmax(1) == expected.argmax(1))[: -len(_AWKWARD)]))
 
 
-def _compare(what: str, actual: Floats, expected: Floats, wide_share: float = _WIDE_SHARE) -> None:
-    gaps = np.abs(actual - expected).max(axis=1)
-    if not (gaps.mean() <= _MEAN_GAP and np.mean(gaps > _WIDE_GAP) <= wide_share):
+def _compare(what: str, actual: Any, expected: Any, wide_share: float = _WIDE_SHARE) -> None:
+    gaps = np.abs(actual - expected).reshape(len(actual), -1).max(axis=1)
+    mean_gap = _MEAN_GAP + (wide_share == _STEEP_SHARE) * _STEEP_SHARE
+    if not (gaps.mean() <= mean_gap and np.mean(gaps > _WIDE_GAP) <= wide_share):
         raise SkimError(
             f"Export failed, and nothing was written: {what} differ from Keras's by "
             f"{gaps.mean():.3f} on average and up to {gaps.max():.3f}. This is a fault in "

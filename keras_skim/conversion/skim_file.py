@@ -1,4 +1,4 @@
-"""`skim.tflite`: raw text in; scores, gate and escalate out."""
+"""`skim.tflite`: raw text in; scores, gate, escalate and familiarity out."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -6,123 +6,160 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from keras_skim.conversion.converter import constants, convert, dense, info_outputs, int8_columns
-from keras_skim.models.skim import BagPooling
+from keras_skim.conversion.skim_outputs import OUTPUTS, SkimOutputs
+from keras_skim.metrics.policy import Policy
+from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
 from keras_skim.models.tokenizer import owners
 from keras_skim.models.word_table import PADDING
-from keras_skim.runtime.skim_file import THRESHOLD_TENSOR
+from keras_skim.runtime.skim_file import policy_constants, with_constants
 from keras_skim.text.encoding import MARKER, MAX_CHARS
 
-# The threshold is set later, on this file's own scores. Until then it holds a value to find it by.
-_PLACEHOLDER = np.float32(1.2345678)
+# Takes `[tokens, features]` vectors. Gives each text's sums, side by side if it has two halves,
+# and its maximum.
+_Pool = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
 
-def convert_skim(model: keras.Model, info: Mapping[str, Any]) -> bytes:
-    """Convert a model from `add_gate` whose embeddings are folded. It escalates nothing yet."""
+def convert_skim(
+    model: keras.Model, typicality: NDArray[np.int8], policy: Policy, info: Mapping[str, Any]
+) -> bytes:
+    """Convert a model from `add_gate` whose embeddings are folded. It escalates nothing yet.
+
+    Args:
+        model: The skim model and its gate.
+        typicality: `[ids, 2]`: each id's part in a text's typicality, and in its share of known
+            words.
+        policy: It must have the skim model's familiarity. Its numbers can be changed later.
+        info: What `serving_info` gives.
+    """
+    ordinary = model.get_layer("logits").units - policy.learned_unknown
+    graph = _Graph(model, typicality, SkimOutputs(policy, ordinary))
     text = tf.TensorSpec([None], tf.int32, name="text")
 
     # Signatures are sorted by name, and bindings without signatures run the first.
     @tf.function(input_signature=[text], autograph=False)
     def serving_default(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return _run_one(model, text[:MAX_CHARS])
+        return graph.one(text[:MAX_CHARS])
 
     fixed = [tf.TensorSpec([MAX_CHARS], tf.int32, "text"), tf.TensorSpec([1], tf.int32, "length")]
 
     @tf.function(input_signature=fixed, autograph=False)
     def serving_fixed(text: tf.Tensor, length: tf.Tensor) -> dict[str, tf.Tensor]:
         # For runtimes that cannot resize an input. Cutting first makes a short text as quick.
-        return _run_one(model, tf.slice(text, [0], tf.minimum(tf.maximum(length, 1), MAX_CHARS)))
+        return graph.one(tf.slice(text, [0], tf.minimum(tf.maximum(length, 1), MAX_CHARS)))
 
     @tf.function(input_signature=[tf.TensorSpec([1], tf.int32, name="zero")], autograph=False)
     def serving_info(zero: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {**info_outputs(info, zero), "threshold": tf.gather(_PLACEHOLDER.reshape(1), zero)}
+        threshold = tf.gather(graph.outputs.placeholders["threshold"], zero)
+        return {**info_outputs(info, zero), "threshold": threshold}
 
     @tf.function(input_signature=[text], autograph=False)
     def serving_packed(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return _run_packed(model, text)
+        return graph.packed(text)
 
-    signatures = (serving_default, serving_fixed, serving_info, serving_packed)
-    names = {_PLACEHOLDER.tobytes(): THRESHOLD_TENSOR}
-    return convert({function.__name__: function for function in signatures}, names=names)
+    signatures = {
+        f.__name__: f for f in (serving_default, serving_fixed, serving_info, serving_packed)
+    }
+    content = convert(signatures, names=graph.outputs.names, output_order=OUTPUTS)
+    numbers = policy_constants(policy, ordinary) | {"threshold": ESCALATE_NOTHING}
+    return with_constants(content, numbers)
 
 
-def _run_one(model: keras.Model, text: tf.Tensor) -> dict[str, tf.Tensor]:
-    tokens = model.get_layer("tokenizer").packed_ids(tf.concat([[MARKER], text], 0), steady=True)
-    columns = [ids for ids in tokens[:2] if ids is not None]
-    ngrams = [] if tokens.ngrams is None else [tokens.ngrams]
-    ids = tf.concat([*columns, *(ids for ids, _ in ngrams)], 0)
+class _Graph:
+    """Follows the Keras model's layers, without padding.
 
-    def pool(layer: BagPooling, vectors: tf.Tensor) -> tf.Tensor:
-        if layer.first_pair is None:
-            total = tf.reduce_sum(vectors, 0, True)
-        else:
+    The table has three more columns, which are pooled with the rest: 1 for each id that counts
+    toward the text's length, and its two of typicality. Every text has a `PADDING` id, whose
+    zeros keep the maximum from being negative.
+    """
+
+    def __init__(
+        self, model: keras.Model, typicality: NDArray[np.int8], outputs: SkimOutputs
+    ) -> None:
+        self._model, self._tokenizer, self.outputs = model, model.get_layer("tokenizer"), outputs
+        self._pooling = model.get_layer("trunk").get_layer("pooling")
+        self._halves = self._pooling.first_pair is not None
+        counted = self._pooling.counted(tf.range(len(typicality))).numpy()
+        self._columns = np.column_stack([counted, typicality]).astype(np.int8)
+
+    def one(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Return the outputs for one text."""
+        tokens = self._tokenizer.packed_ids(tf.concat([[MARKER], text], 0), steady=True)
+        columns = [ids for ids in tokens[:2] if ids is not None]
+        ngrams = [] if tokens.ngrams is None else [tokens.ngrams]
+
+        def pool(vectors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            peak = tf.reduce_max(vectors, 0, True)
+            if not self._halves:
+                return tf.reduce_sum(vectors, 0, True), peak
             place = tf.cumsum(tf.cast(tokens.words > PADDING, tf.int32))
             late = tf.cast(place + place > place[-1], tf.int32)
             half = [late] * len(columns) + [tf.gather(late, words) for _, words in ngrams]
             total = tf.math.unsorted_segment_sum(vectors, tf.concat(half, 0), 2)
-            total = tf.reshape(total, [1, 2 * vectors.shape[1]])
-        count = tf.reduce_sum(layer.counted(ids), keepdims=True)
-        return layer.join(total, count, tf.reduce_max(vectors, 0, True))
+            return tf.reshape(total, [1, 2 * vectors.shape[1]]), peak
 
-    outputs = _outputs(model, ids, pool)
-    return {**outputs, "scores": tf.reshape(outputs["scores"], [outputs["scores"].shape[-1]])}
+        outputs = self._outputs(tf.concat([*columns, *(ids for ids, _ in ngrams)], 0), pool)
+        return {name: tf.reshape(value, value.shape[-1:]) for name, value in outputs.items()}
 
+    def packed(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Return the outputs for texts end to end."""
+        words, pairs, ngrams = self._tokenizer.packed_ids(text)
+        owner = owners(words)
+        texts = owner[-1] + 1
+        parts = [] if ngrams is None else [ngrams]  # Ids, and the position of each one's word.
+        if pairs is not None:  # Most neighbours are no known pair, and pooling those would be slow.
+            known = tf.reshape(tf.where(pairs), [-1])
+            parts.append((tf.gather(pairs, known), known))
 
-def _run_packed(model: keras.Model, text: tf.Tensor) -> dict[str, tf.Tensor]:
-    words, pairs, ngrams = model.get_layer("tokenizer").packed_ids(text)
-    owner = owners(words)
-    texts = owner[-1] + 1
-    lengths = tf.math.unsorted_segment_sum(tf.ones_like(owner), owner, texts)  # With the marker.
-    count = lengths - 1
-    parts = [] if ngrams is None else [ngrams]  # Ids, and the position of each one's word.
-    if pairs is not None:  # Most neighbours are no known pair, and pooling those would be slow.
-        known = tf.reshape(tf.where(pairs), [-1])
-        parts.append((tf.gather(pairs, known), known))
-        count += tf.math.unsorted_segment_sum(tf.minimum(pairs, 1), owner, texts)
-    ids = tf.concat([words, *(ids for ids, _ in parts)], 0)
+        def of_tokens(of_words: tf.Tensor) -> tf.Tensor:
+            return tf.concat([of_words, *(tf.gather(of_words, at) for _, at in parts)], 0)
 
-    def of_tokens(of_words: tf.Tensor) -> tf.Tensor:
-        return tf.concat([of_words, *(tf.gather(of_words, at) for _, at in parts)], 0)
-
-    def pool(layer: BagPooling, vectors: tf.Tensor) -> tf.Tensor:
-        half = None
-        if layer.first_pair is not None:
+        def pool(vectors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            peak = tf.math.unsorted_segment_max(vectors, of_tokens(owner), texts)
+            if not self._halves:
+                return tf.math.unsorted_segment_sum(vectors, of_tokens(owner), texts), peak
+            lengths = tf.math.unsorted_segment_sum(tf.ones_like(owner), owner, texts)
             middles = tf.cumsum(lengths, exclusive=True) + (lengths - 1) // 2
             late = tf.cast(tf.range(tf.shape(words)[0]) > tf.gather(middles, owner), tf.int32)
-            half = of_tokens(owner + owner + late)
-        return layer.segments(vectors, of_tokens(owner), tf.cast(count, tf.float32), half)
+            total = tf.math.unsorted_segment_sum(
+                vectors, of_tokens(owner + owner + late), 2 * texts
+            )
+            return tf.reshape(total, [-1, 2 * vectors.shape[1]]), peak
 
-    return _outputs(model, ids, pool)
+        return self._outputs(tf.concat([words, *(ids for ids, _ in parts)], 0), pool)
 
+    def _outputs(self, ids: tf.Tensor, pool: _Pool) -> dict[str, tf.Tensor]:
+        model = self._model
+        trunks = {
+            x.name: self._trunk(x, ids, pool) for x in model.layers if x.name.endswith("trunk")
+        }
+        features, typicality = trunks["trunk"]
+        kernel, bias = self.outputs.last_layer(*constants(model.get_layer("logits")))
+        head = None
+        if isinstance(gate := model.get_layer("gate"), keras.Model):
+            head, _ = trunks.get("gate_trunk", trunks["trunk"])
+            for layer in gate.layers:
+                head = dense(layer, head) if isinstance(layer, keras.layers.Dense) else head
+        return self.outputs(features @ kernel + bias, typicality, head)
 
-def _outputs(
-    model: keras.Model, ids: tf.Tensor, pool: Callable[[BagPooling, tf.Tensor], tf.Tensor]
-) -> dict[str, tf.Tensor]:
-    """Follow the Keras model's layers. `pool` does what its pooling layer does, without padding.
-
-    Every text has a `PADDING` id, whose zeros keep the maximum from being negative.
-    """
-
-    def features(trunk: keras.Model) -> tf.Tensor:
+    def _trunk(
+        self, trunk: keras.Model, ids: tf.Tensor, pool: _Pool
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Return the last hidden layer, and the typicality."""
         # With a scale a column, pooling can run on the integers, and the kernel takes the scales.
         table = constants(trunk.get_layer("embedding"))[0].copy()
         table[PADDING] = 0
         rounded, scales = int8_columns(table)
-        vectors = tf.cast(tf.gather(rounded, ids), tf.float32)
-        pooled = pool(trunk.get_layer("pooling"), vectors)
+        total, peak = pool(tf.cast(tf.gather(np.hstack([rounded, self._columns]), ids), tf.float32))
+
+        width = len(scales) + 3
+        column = np.tile(np.eye(width, dtype=np.float32), (1 + self._halves, 1))
+        count = total @ column[:, -3:-2] + 1e-6  # Where it is zero, so is every sum.
         hidden = trunk.get_layer("hidden")
         kernel, bias = constants(hidden)
-        return hidden.activation(pooled @ (kernel * np.resize(scales, len(kernel))[:, None]) + bias)
-
-    trunks = {layer.name: features(layer) for layer in model.layers if layer.name.endswith("trunk")}
-    scores = tf.nn.softmax(dense(model.get_layer("logits"), trunks["trunk"]))
-    head = model.get_layer("gate")
-    if isinstance(head, keras.Model):
-        gate = trunks.get("gate_trunk", trunks["trunk"])
-        for layer in head.layers:
-            gate = dense(layer, gate) if isinstance(layer, keras.layers.Dense) else gate
-    else:
-        gate = head.call(scores)
-    gate = tf.reshape(gate, [-1])
-    return {"scores": scores, "gate": gate, "escalate": tf.cast(gate > _PLACEHOLDER, tf.int32)}
+        blocks = kernel.reshape(-1, len(scales), len(bias)) * scales[:, None]
+        kernel = np.pad(blocks, ((0, 0), (0, 3), (0, 0))).reshape(-1, len(bias))
+        features = hidden.activation(self._pooling.join(total, count, peak) @ kernel + bias)
+        return features, total @ column[:, -2:] / count

@@ -14,6 +14,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from keras_skim.conversion.converter import constants, convert, dense, info_outputs, int8_table
+from keras_skim.metrics.tasks import SINGLE_LABEL, Task
 from keras_skim.models.encoder import UNSEEN, EncoderBlock
 from keras_skim.text.pieces import Pieces
 
@@ -24,7 +25,11 @@ _STARTS = tf.TensorSpec([None], tf.int32, "starts")
 
 
 def convert_transformer(
-    model: keras.Model, pieces: Pieces, columns: list[int], sample: Sequence[str]
+    model: keras.Model,
+    pieces: Pieces,
+    columns: list[int],
+    sample: Sequence[str],
+    task: Task = SINGLE_LABEL,
 ) -> bytes:
     """Convert a model from `build_encoder`. Its logits come out in the order of `columns`."""
     blocks = _SmoothedBlocks(model, pieces.tokenize(sample[:: 1 + len(sample) // _SAMPLE_TEXTS]))
@@ -39,7 +44,9 @@ def convert_transformer(
         *_, states = blocks.states(vectors, positions, members, starts, first_only=not averaged)
         pooled = _mean(members, states) if averaged else dense(model.get_layer("hidden"), states)
         kernel, offset = constants(model.get_layer("logits"))
-        return {"scores": tf.nn.softmax(pooled @ kernel[:, columns] + offset[columns])}
+        return {
+            "scores": getattr(tf.nn, task.activation)(pooled @ kernel[:, columns] + offset[columns])
+        }
 
     @tf.function(input_signature=[tf.TensorSpec([1], tf.int32, "zero")], autograph=False)
     def serving_info(zero: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -11,6 +11,10 @@ class Several(str):
     """A cell that held a list or an object, written as JSON."""
 
 
+class EmptyList(str):
+    """An empty cell that held a list. As a label, it says that none applies."""
+
+
 class Withheld(str):
     """A label that its own file says not to use, such as one that an annotator rejected."""
 
@@ -26,7 +30,7 @@ def withheld(label: str, reason: str) -> Withheld:
 
 def as_cell(value: object) -> str:
     """Spell a value as a spreadsheet shows it: `1` for 1.0, and nothing for a missing one."""
-    if isinstance(value, Withheld):
+    if isinstance(value, Withheld | EmptyList):
         return value
     if isinstance(value, str):
         # Half a surrogate pair cannot be saved, and to the model a NUL is padding.
@@ -45,7 +49,7 @@ def as_cell(value: object) -> str:
     if not isinstance(value, _CONTAINERS):
         return str(value)
     if not value:
-        return ""
+        return EmptyList()
     if len(value) == 1 and not isinstance(value, dict) and not isinstance(value[0], _CONTAINERS):
         return as_cell(value[0])
     try:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from keras_skim.data.cells import Several, Withheld
+from keras_skim.data.cells import EmptyList, Several, Withheld
 from keras_skim.data.rows import DataSet, Rows
 
 
@@ -11,10 +11,18 @@ def usable(
     pairs: Iterable[tuple[str, str]],
     skipped: Mapping[str, int] | None = None,
     notes: Sequence[str] = (),
+    blank_is_none: bool = False,
 ) -> DataSet:
-    """Keep the pairs that have a text and a label cell, and add the others to `skipped`."""
+    """Keep the pairs that have a text and a label cell, and add the others to `skipped`.
+
+    With `blank_is_none`, a blank label cell is an empty list of labels.
+    """
     rows, reasons = Rows([], []), Counter(skipped)
-    for text, label in pairs:
+    for number, (text, label) in enumerate(pairs, 1):
+        if isinstance(label, EmptyList) or (
+            blank_is_none and not label.strip() and not isinstance(label, Withheld)
+        ):
+            label = Several("[]")
         if not text.strip():
             reasons["no text"] += 1
         elif isinstance(label, Withheld):
@@ -24,6 +32,7 @@ def usable(
         elif isinstance(text, Several):
             reasons["several texts"] += 1
         else:
+            rows.numbers.append(number)
             rows.texts.append(text.strip())
             rows.labels.append(label if isinstance(label, Several) else label.strip())
     return DataSet(rows, skipped=dict(+reasons), notes=tuple(notes))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import count
 
 from keras_skim.data.annotations import is_doccano_csv
-from keras_skim.data.cells import Several, as_cell
+from keras_skim.data.cells import Several, as_cell, withheld
 from keras_skim.data.cleaning import some, usable
 from keras_skim.data.columns import Columns, summary
 from keras_skim.data.content import column_values, is_free_text, usual_length
@@ -25,12 +25,14 @@ def labelled_rows(table: Table, columns: Columns, options: ReadOptions) -> DataS
     counts: Counter[str] = Counter()
     if any(len(row) > table.width for row in table.rows):
         counts.update(label_key(cells[label]) for cells in map(mend, table.rows) if cells)
-    pairs, lost, mended = [], [], 0
+    pairs: list[tuple[str, str]] = []
+    lost, mended = [], 0
     for row in table.rows:
         cells, surplus = mend(row), len(row) > table.width and extent(row) > table.width
         overlong = table.separator and (len(row) > length or surplus)
         if cells is None or (overlong and counts[label_key(cells[label])] < 2):
             lost.append(repr(table.separator.join(row)[:40]))
+            pairs.append((lost[-1], withheld("", "more separators than columns")))
         else:
             pairs.append((cells[text], cells[label]))
             mended += surplus
@@ -41,7 +43,7 @@ def labelled_rows(table: Table, columns: Columns, options: ReadOptions) -> DataS
         notes.append(f"{table.name}: texts with unquoted separators, kept whole: {mended:,}.")
     if lost:
         notes.append(f"{table.name}: rows that need quotes around a text: {some(lost, 3)}.")
-    return usable(pairs, {**table.unread, "more separators than columns": len(lost)}, notes)
+    return usable(pairs, table.unread, notes, options.joins_labels)
 
 
 def row_reader(first: Table, text: int) -> Callable[[Table], list[list[str]]]:

@@ -7,15 +7,19 @@ from collections import Counter
 from keras_skim.data.cleaning import parts_of, some
 from keras_skim.data.label_cells import split_cells
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.rows import DataSet, MultiLabelDataSet, MultiLabelRows, Rows
+from keras_skim.data.rows import DataSet, LabelSet, Rows
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import label_key
 
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
 
 
-def with_labels(data: DataSet, name: str, options: ReadOptions) -> MultiLabelDataSet:
-    """Read the label cells of a data set, and refuse one that has no usable row."""
+def with_labels(data: DataSet, name: str, options: ReadOptions, multilabel: bool) -> DataSet:
+    """Read the label cells of a data set, and refuse one that has no usable row.
+
+    The data is multi-label if the caller says so, if a row has several labels, or if a row has
+    none under `--label-separator`. In other data, a row with no label is skipped.
+    """
     cells = Counter(cell for rows in parts_of(data).values() for cell in rows.labels)
     split = split_cells(cells, options.label_separator, name)
     counts: Counter[str] = Counter()
@@ -25,12 +29,19 @@ def with_labels(data: DataSet, name: str, options: ReadOptions) -> MultiLabelDat
     groups = _spellings(counts, options.keep_label_case)
     spelling = {label: group[0] for group in groups for label in group}
     labels = {cell: tuple(dict.fromkeys(spelling[x] for x in split[cell])) for cell in cells}
+    sizes = set(map(len, labels.values()))
+    multilabel = multilabel or max(sizes, default=0) > 1 or (0 in sizes and options.joins_labels)
+    values = {
+        x: LabelSet.of(names) if multilabel else "".join(names) for x, names in labels.items()
+    }
     parts, skipped = {}, Counter(data.skipped)
     for part, rows in parts_of(data).items():
-        texts = [text for text, cell in zip(rows.texts, rows.labels, strict=True) if labels[cell]]
-        skipped["no label"] += len(rows) - len(texts)
-        if texts:
-            parts[part] = MultiLabelRows(texts, [labels[x] for x in rows.labels if labels[x]])
+        # A part with no label at all is one that nobody has labelled yet.
+        every = multilabel and any(labels[cell] for cell in rows.labels)
+        kept = rows.take(i for i, cell in enumerate(rows.labels) if every or labels[cell])
+        skipped["no label"] += len(rows) - len(kept)
+        if kept:
+            parts[part] = Rows(kept.texts, [values[cell] for cell in kept.labels], kept.numbers)
     if "train" not in parts:
         reasons = ", ".join(f"{reason}: {count}" for reason, count in (+skipped).items())
         raise SkimError(
@@ -41,28 +52,10 @@ def with_labels(data: DataSet, name: str, options: ReadOptions) -> MultiLabelDat
     lone = [repr(group[0][:40]) for group in groups if len(group) == counts[group[0]] == 1]
     if lone and max(counts.values()) > 3:
         notes.append(f"Labels on one row only, which may be mistakes: {some(lone)}.")
-    return MultiLabelDataSet(parts, data.phrases, dict(+skipped), tuple(notes))
-
-
-def single_label(data: MultiLabelDataSet, name: str) -> DataSet:
-    """Return a data set with one label a row, or refuse it if a row has several."""
-    if several := [x for rows in data.parts.values() for x in rows.labels if len(x) > 1]:
-        raise SkimError(
-            f"Rows of {name} have several labels ({len(several):,}, such as "
-            f"{some([repr(label[:40]) for label in several[0]])}), and a model learns one label "
-            "a text. Keep one label on each row, or leave those rows out."
-        )
-    parts = {
-        part: Rows(x.texts, [labels[0] for labels in x.labels]) for part, x in data.parts.items()
-    }
-    return DataSet(
-        parts["train"],
-        parts.get("valid"),
-        parts.get("test"),
-        data.phrases,
-        data.skipped,
-        data.notes,
-    )
+    if empty := sum(rows.labels.count("") for rows in parts.values()):
+        notes.append(f"Rows with an empty list of labels, read as having none: {empty:,}.")
+    train, valid, test = parts["train"], parts.get("valid"), parts.get("test")
+    return DataSet(train, valid, test, data.phrases, dict(+skipped), tuple(notes))
 
 
 def _spellings(counts: Counter[str], keep_case: bool) -> list[list[str]]:

@@ -55,6 +55,11 @@ class ReadOptions:
                 ) from error
 
     @property
+    def joins_labels(self) -> bool:
+        """Whether the user has said that a label cell holds several labels, or is empty."""
+        return self.label_separator not in (None, NONE)
+
+    @property
     def column_names(self) -> list[str]:
         """Those of the chosen columns that are names, and not positions."""
         columns = (self.text_column, self.label_column)

@@ -7,14 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from keras_skim.data import sst
-from keras_skim.data.cells import Several, as_cell
+from keras_skim.data.capture import is_capture, read_capture, refuse_capture
+from keras_skim.data.cells import EmptyList, Several, as_cell
 from keras_skim.data.cleaning import parts_of, usable
 from keras_skim.data.files import suffix_of
 from keras_skim.data.folders import part_paths, read_file, read_folder
 from keras_skim.data.formats import read_tables
-from keras_skim.data.labelling import single_label, with_labels
+from keras_skim.data.labelling import with_labels
 from keras_skim.data.read_options import AUTOMATIC, NONE, ReadOptions
-from keras_skim.data.rows import DataSet, MultiLabelDataSet
+from keras_skim.data.rows import DataSet
 from keras_skim.data.streaming import Block, file_blocks, folder_blocks, part_blocks, plain_blocks
 from keras_skim.data.tfds import read_tfds
 from keras_skim.errors import SkimError, checked_path
@@ -24,32 +25,29 @@ STARTER = Path(__file__).with_name("starter.csv")  # Model-written and model-lab
 _OBJECT = re.compile(r"<.* at 0x\w+>|<class .*>")
 
 
-def load(source: str | Path, options: ReadOptions = AUTOMATIC) -> DataSet:
-    """Read texts that have one label each. A lone file is all `train`.
+def load(source: str | Path, options: ReadOptions = AUTOMATIC, multilabel: bool = False) -> DataSet:
+    """Read labelled texts. A lone file is all `train`.
 
     Args:
         source: A file, a folder, `sst` or `tfds:NAME`. A path that exists wins over a name.
         options: What would otherwise be found from the file.
+        multilabel: Give each row a set of labels, even if none has several.
 
     Raises:
-        SkimError: If the source cannot be read or is ambiguous, no row is usable, or a row has
-            several labels.
+        SkimError: If the source cannot be read or is ambiguous, or no row is usable.
 
     Example:
         >>> sorted(set(load(STARTER, ReadOptions(text_column="text")).train.labels))
         ['negative', 'positive']
     """
-    return single_label(load_multilabel(source, options), str(source))
+    return with_labels(_read(source, options), str(source), options, multilabel)
 
 
-def load_multilabel(source: str | Path, options: ReadOptions = AUTOMATIC) -> MultiLabelDataSet:
-    """Read as `load` does, but give each row a tuple of one or more labels.
-
-    Example:
-        >>> len(load_multilabel(STARTER).parts["train"].labels[0])
-        1
-    """
-    return with_labels(_read(source, options), str(source), options)
+def load_single_label(source: str | Path, options: ReadOptions) -> DataSet:
+    """Read as `load` does, but refuse multi-label data."""
+    if (data := load(source, options)).train.multilabel:
+        raise SkimError(f"Rows of {source} have several labels, and the papers' models give one.")
+    return data
 
 
 def load_texts(
@@ -75,7 +73,11 @@ def load_unlabelled(sources: Iterable[str], options: ReadOptions) -> list[str]:
     plain = replace(plain, separator=NONE) if options.separator == NONE else plain
     texts = []
     for source in dict.fromkeys(sources):
-        texts += _told(text_blocks(source, plain if suffix_of(Path(source)) == ".txt" else options))
+        if is_capture(source):
+            texts += read_capture(source)
+        else:
+            own = plain if suffix_of(Path(source)) == ".txt" else options
+            texts += _told(text_blocks(source, own))
     return texts
 
 
@@ -85,6 +87,7 @@ def calibration_texts(source: str | Path, options: ReadOptions) -> list[str]:
     Labels are not needed. Data in parts gives its validation rows, or else its test rows, or else
     its training rows.
     """
+    refuse_capture(source)
     path = _existing(source)
     if path is not None and not path.is_dir():
         return _told(file_blocks(path, options))
@@ -106,6 +109,8 @@ def text_blocks(source: str | Path, options: ReadOptions = AUTOMATIC) -> Iterato
         >>> next(text_blocks(STARTER)).columns
         ['text', 'label']
     """
+    if is_capture(source):
+        return plain_blocks(read_capture(source), [])
     path = _existing(source)
     if path is None:
         data = _read(source, options)
@@ -115,7 +120,10 @@ def text_blocks(source: str | Path, options: ReadOptions = AUTOMATIC) -> Iterato
 
 
 def from_columns(
-    texts: Iterable[object], labels: Iterable[object], options: ReadOptions = AUTOMATIC
+    texts: Iterable[object],
+    labels: Iterable[object],
+    options: ReadOptions = AUTOMATIC,
+    multilabel: bool = False,
 ) -> DataSet:
     """Make a data set of lists, NumPy arrays or pandas columns, cleaned as a file's rows are.
 
@@ -129,8 +137,9 @@ def from_columns(
             f"There are {len(text_cells):,} texts and {len(label_cells):,} labels. "
             "Give one label for each text."
         )
-    data, name = usable(zip(text_cells, label_cells, strict=True)), "the texts and labels"
-    return single_label(with_labels(data, name, options), name)
+    data = usable(zip(text_cells, label_cells, strict=True), blank_is_none=options.joins_labels)
+    multilabel = multilabel or any(isinstance(cell, EmptyList) for cell in label_cells)
+    return with_labels(data, "the texts and labels", options, multilabel)
 
 
 def cells_of(values: Iterable[object], name: str) -> list[str]:
@@ -177,6 +186,7 @@ def _told(blocks: Iterable[Block]) -> list[str]:
 
 def _read(source: str | Path, options: ReadOptions) -> DataSet:
     """Read a source's texts, each with its label cell as written."""
+    refuse_capture(source)
     path = _existing(source)
     if path is not None:
         return read_folder(path, options) if path.is_dir() else read_file(path, options)

@@ -5,13 +5,13 @@ import math
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.data.cleaning import some
-from keras_skim.data.rows import DataSet, Rows
+from keras_skim.data.rows import DataSet, LabelSet, Rows, described_rows, names_of
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import LabelIndex
 
@@ -27,7 +27,7 @@ class Splits:
     """A data set, ready to train on.
 
     Attributes:
-        labels: The one label map, from the training rows.
+        labels: What the models learn. The unknown label comes last, if it has rows.
         train: Fits the weights.
         valid: Stops training, chooses the gate, calibrates confidence and sets the threshold.
         test: Is measured, and chooses nothing.
@@ -37,6 +37,11 @@ class Splits:
         unlabelled: More texts for a teacher, none of which overlaps a held-out row.
         folded: No rows were taken from `train` to validate or test. Where `valid` or `test` is
             empty, out-of-fold answers do its job.
+        unknown: The answer to a text that fits no other label.
+        descriptions: What some of the labels mean. They need have no rows.
+        model_labelled: A teacher gave the rows their labels.
+        true_test: The test rows, if there are any, have the user's own labels.
+        sampled: The rows are like the texts to come, and not made up or captured.
     """
 
     labels: list[str]
@@ -48,6 +53,25 @@ class Splits:
     notes: tuple[str, ...] = ()
     unlabelled: Sequence[str] = ()
     folded: bool = False
+    unknown: str | None = None
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    model_labelled: bool = False
+    true_test: bool = True
+    sampled: bool = True
+
+    @property
+    def answers(self) -> list[str]:
+        """The labels of the finished model, which end with the unknown label."""
+        return [*dict.fromkeys([*self.labels, *filter(None, [self.unknown])])]
+
+    def described(self, named: bool = True) -> Rows:
+        """Return rows of the names and descriptions: of all labels, or else of those given."""
+        names = dict.fromkeys(self.labels if named else (), "")
+        return described_rows(names | dict(self.descriptions), self.train.multilabel)
+
+    def descriptions_only(self) -> list[str]:
+        """Return the names and the descriptions that the user gave."""
+        return self.described(named=False).texts
 
     def held_out(self) -> Rows:
         """Return the rows that no weights may learn from."""
@@ -104,7 +128,8 @@ def hold_out(rows: Rows, size: float, seed: int) -> tuple[Rows, Rows]:
 
     groups = copies(rows)
     groups = [groups[i] for i in np.random.default_rng(seed).permutation(len(groups))]
-    strata = [min(rows.labels[i] for i in group) for group in groups]
+    of_row = rows.strata()
+    strata = [min(of_row[i] for i in group) for group in groups]
     count = round(size * len(groups) / len(rows))
     pool = np.arange(len(groups))
     drawn = (
@@ -113,8 +138,9 @@ def hold_out(rows: Rows, size: float, seed: int) -> tuple[Rows, Rows]:
         else []
     )
     held = set(drawn)
-    kept_labels = {rows.labels[i] for n, group in enumerate(groups) if n not in held for i in group}
-    held -= {n for n in held if not kept_labels.issuperset(rows.labels[i] for i in groups[n])}
+    names = [{name for i in group for name in names_of(rows.labels[i])} for group in groups]
+    kept = set().union(*(names[n] for n in range(len(groups)) if n not in held))
+    held = {n for n in held if names[n] <= kept}
     rest, chosen = (
         rows.take(i for n, group in enumerate(groups) if (n in held) == side for i in group)
         for side in (False, True)
@@ -126,41 +152,71 @@ def folds_of(rows: Rows, most: int, seed: int) -> NDArray[np.int_]:
     """Return a fold for each of some distinct rows, with the labels in proportion."""
     from sklearn.model_selection import StratifiedKFold
 
-    count = max(min(most, max(Counter(rows.labels).values())), 2)
+    count = max(min(most, max(Counter(rows.strata()).values())), 2)
     folds, splitter = (
         np.zeros(len(rows), int),
         StratifiedKFold(count, shuffle=True, random_state=seed),
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # Of rare labels, which `split` has named.
-        for fold, (_, held) in enumerate(splitter.split(folds, rows.labels)):
+        for fold, (_, held) in enumerate(splitter.split(folds, rows.strata())):
             folds[held] = fold
     return folds
 
 
-def match_labels(rows: Rows, labels: list[str], where: str) -> Rows:
+def match_labels(rows: Rows, labels: list[str], where: str, multilabel: bool = False) -> Rows:
     """Spell the rows' labels as the model does. A label that training never saw is an error."""
     index = LabelIndex(labels)
-    found = {label: index.find(label) for label in set(rows.labels)}
+    found = {label: index.find(label) for label in rows.counts()}
     if unseen := sorted(label for label, position in found.items() if position is None):
         raise SkimError(
             f"The {where} rows have labels that training never saw: {_some(unseen)}. The known "
             f"labels are {_some(labels)}. Correct or remove those rows, or train with them."
         )
-    return Rows(rows.texts, [labels[found[label] or 0] for label in rows.labels])
+    spelled = [[labels[found[name] or 0] for name in names_of(label)] for label in rows.labels]
+    if multilabel:
+        return Rows(rows.texts, [*map(LabelSet.of, spelled)])
+    if others := sum(len(names) != 1 for names in spelled):
+        raise SkimError(
+            f"{others:,} of the {where} rows have several labels or none, but the model gives one "
+            "label a text. Keep one label on each row, or train on rows that have several."
+        )
+    return Rows(rows.texts, [names[0] for names in spelled])
 
 
-def split(data: DataSet, seed: int, promise_rows: int = 0, folds: bool = False) -> Splits:
+def split(
+    data: DataSet,
+    seed: int,
+    promise_rows: int = 0,
+    folds: bool = False,
+    unknown: str | None = None,
+    descriptions: Mapping[str, str] | None = None,
+) -> Splits:
     """Take from the training rows whichever parts the data does not bring.
 
     `promise_rows` is the fewest rows that `--max-loss` needs, or 0 without it. With `folds`, a
-    small set gives up no other rows.
+    small set gives up no other rows. `unknown` and the described labels need have no rows.
     """
     train, notes = data.train, []
-    labels = sorted(set(train.labels))
+    index = LabelIndex(own := sorted(train.counts()))
+    meanings = {
+        name if (place := index.find(name)) is None else own[place]: description
+        for name, description in (descriptions or {}).items()
+    }
+    labels = sorted({*own, *meanings})
+    if rowless := sorted(set(labels) - set(own)):
+        notes.append(
+            f"With no training row, only a name or a description teaches {_some(rowless)}."
+        )
     _check(train, labels, FEWEST_ROWS_WITH_FOLDS if folds else FEWEST_ROWS)
-    valid = data.valid and match_labels(data.valid, labels, "validation")
-    test = data.test and match_labels(data.test, labels, "test")
+    if unknown and (position := LabelIndex(labels).find(unknown)) is not None:
+        labels.append(unknown := labels.pop(position))
+    answers = [*dict.fromkeys([*labels, *filter(None, [unknown])])]
+    valid = data.valid and match_labels(data.valid, answers, "validation", train.multilabel)
+    test = data.test and match_labels(data.test, answers, "test", train.multilabel)
+    if valid and answers != labels and (count := valid.counts()[answers[-1]]):
+        notes.append(f"Left out {count:,} validation rows of {unknown!r}, which training lacks.")
+        valid = valid.ordinary(unknown)
     if valid and test and len(fresh := without(valid, test)) < len(valid):
         notes.append(
             f"Left out {len(valid) - len(fresh):,} validation rows that are test rows too."
@@ -172,7 +228,7 @@ def split(data: DataSet, seed: int, promise_rows: int = 0, folds: bool = False) 
             f"Left out {len(train) - len(fresh):,} training rows whose text is also in the "
             "validation or test rows."
         )
-        if lost := sorted(set(labels) - set(fresh.labels)):
+        if lost := sorted(set(own) - set(fresh.counts())):
             raise SkimError(
                 f"Every training text of {_some(lost)} is also a validation or test text. "
                 "Give --valid and --test other rows than the training rows, or leave them out."
@@ -187,7 +243,7 @@ def split(data: DataSet, seed: int, promise_rows: int = 0, folds: bool = False) 
     if not valid:
         train, valid = hold_out(train, 0 if folded else size, seed)
     if (
-        max(Counter(distinct(train).labels).values()) if folded else min(len(valid), len(test))
+        max(Counter(distinct(train).strata()).values()) if folded else min(len(valid), len(test))
     ) < 2:
         raise SkimError("Too few different texts to hold any out. Add more texts for each label.")
     promise = Rows([], [])
@@ -204,7 +260,7 @@ def split(data: DataSet, seed: int, promise_rows: int = 0, folds: bool = False) 
                 "Add rows, allow a larger loss, or use --escalate."
             )
 
-    if rare := [label for label, count in sorted(Counter(train.labels).items()) if count < 5]:
+    if rare := [label for label, count in sorted(train.counts().items()) if count < 5]:
         notes.append(f"Under 5 training rows are too few to learn or measure {_some(rare)}.")
     if (measured := len(test or train)) < _SMALL_HELD_OUT:
         notes.append(
@@ -212,7 +268,11 @@ def split(data: DataSet, seed: int, promise_rows: int = 0, folds: bool = False) 
         )
     gone = set(data.train.texts) - set(train.texts)
     phrases = _phrases_of(data.phrases, [text for text in data.phrases if text not in gone])
-    return Splits(labels, train, valid, test, promise, phrases, tuple(notes), folded=folded)
+    if not folded:  # With folds, the recipe keeps them apart from the rows.
+        train += described_rows(meanings, train.multilabel)
+    return Splits(
+        labels, train, valid, test, promise, phrases, tuple(notes), (), folded, unknown, meanings
+    )
 
 
 def copies(rows: Rows) -> list[list[int]]:
@@ -231,9 +291,9 @@ def _check(train: Rows, labels: list[str], fewest: int) -> None:
         )
     if len(train) < fewest:
         raise SkimError(f"Training takes at least {fewest} rows, and there are {len(train)}.")
-    if len(labels) > len(train) / 2:
+    if (count := len(train.counts())) > len(train) / 2:
         raise SkimError(
-            f"The {len(train):,} rows have {len(labels):,} different labels, such as "
+            f"The {len(train):,} rows have {count:,} different labels, such as "
             f"{_some(labels[:3])}. Add rows for each label, or check --label-column."
         )
 

@@ -5,41 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from keras_skim.metrics.tasks import Truth, task_of
 from keras_skim.metrics.tradeoff import Floats
 
-_FLOOR = 1e-12
 
-
-def log_scores(scores: Floats) -> Floats:
-    """Turn probabilities into finite logits."""
-    return np.log(np.maximum(scores, _FLOOR), dtype=np.float64)
-
-
-def combine(logits: Sequence[Floats], weights: Sequence[float]) -> Floats:
-    """Return the softmax of a weighted sum of several models' logits."""
-    total = sum((weight * part for weight, part in zip(weights, logits, strict=True)), np.zeros(1))
-    odds = np.exp(total - total.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
-def fit_weights(logits: Sequence[Floats], labels: NDArray[np.int_]) -> tuple[list[float], float]:
-    """Return the weights for `combine` that best predict the labels, and their log loss a row.
+def fit_weights(logits: Sequence[Floats], truth: Truth) -> tuple[list[float], float]:
+    """Return the weights whose sum of the logits best predicts the truth, and its log loss a row.
 
     With one model this is temperature scaling. A weak pull toward equal weights that sum to 1
     keeps a handful of rows, all of them right, from giving certainty.
     """
     from scipy.optimize import minimize
 
-    stacked = np.asarray(logits, np.float64)  # [models, rows, classes]
-    rows, start = np.arange(len(labels)), np.full(len(logits), 1 / len(logits))
+    stacked = np.asarray(logits, np.float64)  # [models, rows, labels]
+    task, start = task_of(truth), np.full(len(logits), 1 / len(logits))
+    targets = task.flags(truth, stacked.shape[2])
 
     def objective(weights: Floats) -> tuple[float, Floats]:
-        scores = combine(list(stacked), list(weights))
-        loss = -log_scores(scores[rows, labels]).sum() + ((weights - start) ** 2).sum()
-        scores[rows, labels] -= 1
-        return loss / len(rows), ((stacked * scores).sum((1, 2)) + 2 * (weights - start)) / len(
-            rows
-        )
+        total = np.tensordot(weights, stacked, 1)
+        loss = task.log_loss(total, truth) + ((weights - start) ** 2).sum()
+        gradient = np.tensordot(stacked, task.probabilities(total) - targets, 2)
+        return loss / len(truth), (gradient + 2 * (weights - start)) / len(truth)
 
     # A weight above zero keeps each model's own order of the labels.
     fitted = minimize(objective, start, jac=True, bounds=[(0.05, None)] * len(start))

@@ -21,3 +21,8 @@ def difference_interval(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> 
     differences = np.append(first.astype(float) - second, [-1, 1])
     reach = _Z * differences.std() / np.sqrt(len(differences))
     return float(differences.mean() - reach), float(differences.mean() + reach)
+
+
+def mean_and_error(gains: NDArray[Any]) -> tuple[float, float]:
+    """Return the mean of paired gains, and two standard errors, which a clear gain exceeds."""
+    return float(gains.mean()), float(2 * gains.std() / np.sqrt(len(gains)))

@@ -1,37 +1,14 @@
-"""The one place where the two models' answers are combined and scored against the truth."""
+"""The one place where the two models' answers are scored against the truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from keras_skim.metrics.confidence import combine, fit_weights, log_scores
+from keras_skim.metrics.policy import Answers, Policy, Reading
+from keras_skim.metrics.tasks import Flags, Truth
 from keras_skim.metrics.tradeoff import Floats, TradeOff
-
-
-class Weights(NamedTuple):
-    """What each model's log probabilities weigh in an escalated answer."""
-
-    skim: float = 0.0
-    reader: float = 1.0
-
-    @classmethod
-    def fit(cls, skim: Floats | None, reader: Floats, truth: NDArray[np.int_]) -> Self:
-        """Fit the weights by log loss. Without `skim`, only the reader's temperature is fitted."""
-        models = [reader] if skim is None else [skim, reader]
-        fitted, _ = fit_weights([*map(log_scores, models)], truth)
-        return cls(*(round(weight, 4) for weight in [0.0, *fitted][-2:]))
-
-    def combine(self, skim: Floats, reader: Floats) -> Floats:
-        """Return the probabilities of an escalated answer."""
-        if self == READER_ALONE:
-            return reader
-        return combine([log_scores(skim), log_scores(reader)], self).astype(np.float32)
-
-
-READER_ALONE = Weights()
 
 
 @dataclass(frozen=True)
@@ -39,39 +16,78 @@ class Outcomes:
     """Both models' answers to labelled rows.
 
     Attributes:
-        truth: Each row's label id.
+        truth: The rows' labels.
         gate: Each row's gate.
-        skim: The skim model's `[rows, labels]` probabilities.
-        reader: The reader's own.
-        weights: How an escalated answer combines them.
+        skim: The skim model's logits for the ordinary labels, before the offsets.
+        reader: The reader's own reading.
+        policy: What makes answers of them.
+        familiar: The logit of the skim model's familiarity, if it has one.
 
     Example:
-        Outcomes(truth, gate, skim_scores, reader_scores).trade_off.auc
+        Outcomes(truth, gate, skim_logits, Reading(reader_scores)).trade_off.auc
     """
 
-    truth: NDArray[np.int_]
+    truth: Truth
     gate: Floats
     skim: Floats
-    reader: Floats
-    weights: Weights = READER_ALONE
+    reader: Reading
+    policy: Policy = field(default_factory=Policy)
+    familiar: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
 
+    def under(self, policy: Policy) -> Self:
+        """Return the outcomes that other weights or offsets would give."""
+        return replace(self, policy=policy, gate=policy.gate(self.skim, self._familiar, self.gate))
+
     @cached_property
-    def escalated(self) -> Floats:
-        """The probabilities that each row gets if it is escalated."""
-        return self.weights.combine(self.skim, self.reader)
+    def kept(self) -> Answers:
+        """What each row gets if it stays on the device."""
+        return self.policy.kept(self.skim, self._familiar)
+
+    @cached_property
+    def escalated(self) -> Answers:
+        """What each row gets if it is escalated."""
+        return self.policy.escalated(self.skim, self._familiar, self.reader)
+
+    @cached_property
+    def flags(self) -> Flags:
+        """The truth, as `[rows, labels]`."""
+        return self.policy.task.flags(self.truth, self.skim.shape[1] + self.policy.unknown)
 
     @cached_property
     def trade_off(self) -> TradeOff:
         """Accuracy against the share escalated."""
-        return TradeOff(self.gate, self.correct(self.skim), self.correct(self.escalated))
+        return TradeOff(self.gate, self.correct(self.kept), self.correct(self.escalated))
 
-    def correct(self, scores: Floats) -> NDArray[np.bool_]:
-        """Tell for which rows the highest of these scores is the true label's."""
-        return scores.argmax(1) == self.truth
+    def correct(self, answers: Answers) -> Flags:
+        """Tell which rows got exactly their own labels."""
+        return (answers.chosen == self.flags).all(1)
 
-    def cascade(self, threshold: float) -> Floats:
-        """Return the probabilities that each row gets under a threshold."""
-        return np.where((self.gate > threshold)[:, None], self.escalated, self.skim)
+    def cascade(self, sent: Flags) -> Answers:
+        """Return what each row gets if these are escalated."""
+        pairs = zip(self.escalated, self.kept, strict=True)
+        return Answers(*(np.where(sent, first.T, second.T).T for first, second in pairs))
+
+    def hardest(self, share: float) -> Flags:
+        """Mark this share of the rows, by their gates."""
+        return np.argsort(np.argsort(-self.gate, kind="stable")) < round(share * len(self))
+
+    @property
+    def _familiar(self) -> Floats:
+        return np.full(len(self), np.nan) if self.familiar is None else self.familiar
+
+
+class HeldOut(NamedTuple):
+    """Both models' readings of rows that they did not learn from, before there is a policy."""
+
+    truth: Truth
+    skim: Reading
+    reader: Reading
+
+    def outcomes(self, policy: Policy) -> Outcomes:
+        """Return the outcomes under a policy whose gate is the skim model's doubt."""
+        logits, familiar = policy.ordinary(self.skim.probabilities)[0], policy.familiar(self.skim)
+        gate = policy.gate(logits, familiar)
+        return Outcomes(self.truth, gate, logits, self.reader, policy, familiar)

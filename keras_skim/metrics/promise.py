@@ -32,13 +32,7 @@ _MARGIN = 0.001  # and this much of the risk is kept back for the chances betwee
 
 def threshold_for_promise(trade_off: TradeOff, max_loss: float) -> float:
     """Return the threshold that escalates least and loses at most `max_loss`, at 95% confidence."""
-    rows = len(trade_off)
-    if rows < rows_needed(max_loss):
-        raise SkimError(
-            f"A promise of --max-loss {max_loss:g} takes at least {rows_needed(max_loss):,} "
-            f"calibration rows with different texts, and there are {rows:,}. Add rows, allow a "
-            "larger loss, or use --escalate."
-        )
+    check_rows(rows := len(trade_off), max_loss)
     lost, won = (
         np.searchsorted(np.sort(trade_off.gate[trade_off.benefit == sign]), _GRID[1:], "right")
         for sign in (1, -1)
@@ -46,6 +40,16 @@ def threshold_for_promise(trade_off: TradeOff, max_loss: float) -> float:
     passed = _statistic(lost, won, rows, max_loss) <= _critical_value(rows, max_loss)
     # Escalating everything loses nothing, so it needs no test.
     return float(_GRID[np.append(passed, False).argmin()])
+
+
+def check_rows(rows: int, max_loss: float) -> None:
+    """Refuse too few rows for the promise."""
+    if rows < rows_needed(max_loss):
+        raise SkimError(
+            f"A promise of --max-loss {max_loss:g} takes at least {rows_needed(max_loss):,} "
+            f"calibration rows with different texts, and there are {rows:,}. Add rows, allow a "
+            "larger loss, or use --escalate."
+        )
 
 
 @cache

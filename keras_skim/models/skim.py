@@ -43,33 +43,25 @@ class BagPooling(keras.layers.Layer):
             late = tf.expand_dims(tf.cast(2 * place > place[:, -1:], vectors.dtype), -1)
             second = tf.reduce_sum(vectors * late, 1)
             total = tf.concat([total - second, second], 1)
-        return self.join(total, count, tf.nn.relu(tf.reduce_max(vectors, 1)))
+        return self.join(total, tf.maximum(count, 1.0), tf.nn.relu(tf.reduce_max(vectors, 1)))
 
     def counted(self, ids: tf.Tensor) -> tf.Tensor:
         """Return 1.0 for each word or pair, and 0.0 for the other ids."""
         return tf.cast(ids > PADDING, tf.float32) * tf.cast(ids < self.first_ngram, tf.float32)
 
-    def segments(
-        self, vectors: tf.Tensor, owner: tf.Tensor, count: tf.Tensor, half: Any = None
-    ) -> tf.Tensor:
-        """Pool the `[tokens, features]` vectors of many texts, with no padding between them.
+    def segments(self, vectors: tf.Tensor, ids: tf.RaggedTensor) -> tf.Tensor:
+        """Pool the `[tokens, features]` vectors of ragged ids, without halves.
 
-        `owner` is each token's text, and `half` twice that, plus 1 in a text's second half. `count`
-        is each text's words and pairs. Each text must have a vector of zeros, which keeps its
-        maximum from being negative.
+        Each text must have a vector of zeros, which keeps its maximum from being negative.
         """
-        texts = tf.shape(count)[0]
-        if self.first_pair is None:
-            total = tf.math.unsorted_segment_sum(vectors, owner, texts)
-        else:
-            total = tf.math.unsorted_segment_sum(vectors, half, 2 * texts)
-            total = tf.reshape(total, [-1, 2 * vectors.shape[1]])
+        owner, texts = ids.value_rowids(), ids.nrows()
+        count = tf.math.unsorted_segment_sum(self.counted(ids.values)[:, None], owner, texts)
+        total = tf.math.unsorted_segment_sum(vectors, owner, texts)
         peak = tf.math.unsorted_segment_max(vectors, owner, texts)
-        return self.join(total, tf.expand_dims(count, 1), peak)
+        return self.join(total, tf.maximum(count, 1.0), peak)
 
     def join(self, total: tf.Tensor, count: tf.Tensor, peak: tf.Tensor) -> tf.Tensor:
-        """Make the features of the vectors' sums, their count and their maximum with zero."""
-        count = tf.maximum(count, 1.0)
+        """Make the features of the vectors' sums, their count above zero and their maximum."""
         if self.plain:
             return total / count
         return tf.concat([total * tf.math.rsqrt(count), peak], axis=-1)

@@ -34,7 +34,7 @@ class Transport:
     _process: int  # Whose connections they are.
 
     def __init__(self, server: str, token: str | None) -> None:
-        self.url = _checked_url(server)
+        self.url = checked_url(server, "The server's address")
         self._headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
@@ -105,7 +105,8 @@ class Transport:
         return Reply(response.status_code, bytes(content), float(wait) if wait.isdecimal() else 0)
 
 
-def _checked_url(server: str) -> httpx.URL:
+def checked_url(server: str, name: str) -> httpx.URL:
+    """Parse an address, or refuse it by name without quoting it."""
     try:
         url = httpx.URL(server)
     except httpx.InvalidURL:
@@ -113,7 +114,7 @@ def _checked_url(server: str) -> httpx.URL:
     usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 2**16
     if not usable or url.userinfo or url.query:
         raise SkimError(
-            "The server's address must look like http://127.0.0.1:8000 or https://example.com, "
+            f"{name} must look like http://127.0.0.1:8000 or https://example.com, "
             "with no password or query in it."
         )
     return url

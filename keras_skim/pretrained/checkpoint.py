@@ -80,7 +80,7 @@ class Checkpoint:
             raise SkimError(f"The weights of {self.name} are damaged. Copy them again.") from error
 
 
-def open_checkpoint(model: str, labels: list[str]) -> Checkpoint:
+def open_checkpoint(model: str, labels: list[str], multilabel: bool = False) -> Checkpoint:
     """Fetch a model, small files first, so that one which cannot be used is refused quickly."""
     folder = checked_path(model, "A model's name")
     if model.startswith((".", "/", "~")) and not folder.is_dir():
@@ -102,7 +102,7 @@ def open_checkpoint(model: str, labels: list[str]) -> Checkpoint:
             family,
             int(config["n_heads" if family == "distilbert" else "num_attention_heads"]),
             float(config.get("layer_norm_eps", 1e-12)),
-            _columns(model, config, labels),
+            _columns(model, config, labels, multilabel),
             Pieces(_tokenizer(model), limit),
             first,
             hub_file(model, "model.safetensors", _ADVICE),
@@ -113,12 +113,16 @@ def open_checkpoint(model: str, labels: list[str]) -> Checkpoint:
         raise SkimError(f"The config or tokenizer of {model} is damaged: {error!r}.") from error
 
 
-def _columns(model: str, config: dict[str, Any], labels: list[str]) -> list[int] | None:
+def _columns(
+    model: str, config: dict[str, Any], labels: list[str], multilabel: bool
+) -> list[int] | None:
     if not any(a.endswith("ForSequenceClassification") for a in config.get("architectures") or []):
         return None
     names = config.get("id2label", {"0": "LABEL_0", "1": "LABEL_1"})
-    if len(names) < 2 or config.get("problem_type") not in (None, "single_label_classification"):
-        raise SkimError(f"{model} does not choose one label of several, so it cannot be a reader.")
+    problem = config.get("problem_type") or "single_label_classification"
+    if len(names) < 2 or problem != f"{'multi' if multilabel else 'single'}_label_classification":
+        does = "give several labels a text" if multilabel else "choose one label of several"
+        raise SkimError(f"{model} does not {does}, so it cannot be a reader of this data.")
     return label_order([names[str(number)] for number in range(len(names))], labels, model)
 
 

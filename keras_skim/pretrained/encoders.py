@@ -72,6 +72,15 @@ ENGLISH = SentenceEncoder(
     256,
     134,
 )
+# A second opinion on which name an English text is nearest to. It is in no model.
+ENGLISH_MINILM = SentenceEncoder(
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "English",
+    "",
+    256,
+    91,
+)
 MULTILINGUAL = SentenceEncoder(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",

@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from keras_skim.pretrained.encoders import ENGLISH_MINILM
 from keras_skim.pretrained.hub import hub_file
 from keras_skim.text.characters import fold_word
 from keras_skim.text.pieces import Pieces
-
-REPOSITORY = "sentence-transformers/all-MiniLM-L6-v2"
-_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 
 
 def minilm_vectors(wanted: Collection[str], extra: int) -> dict[str, NDArray[np.float32]]:
@@ -44,4 +42,5 @@ def minilm_pieces() -> list[str]:
 
 def _download(name: str) -> Path:
     advice = "Try again, or pass --vectors with a GloVe file on disk, or --vectors none."
-    return hub_file(REPOSITORY, name, advice, _REVISION, 91 if name.endswith("tensors") else None)
+    size = ENGLISH_MINILM.megabytes if name.endswith("tensors") else None
+    return hub_file(ENGLISH_MINILM.name, name, advice, ENGLISH_MINILM.revision, size)

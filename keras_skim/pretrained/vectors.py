@@ -57,9 +57,12 @@ def load_vectors(source: str, wanted: Collection[str], extra: int) -> Vectors:
     return read_vectors(checked_path(source), wanted, extra)
 
 
-def public_words(source: str, vectors: Vectors, extra: int) -> set[str]:
+def public_words(source: str, vectors: Vectors, extra: int) -> list[str]:
     """Return the words that `load_vectors` gives whatever is wanted, which so tell of no text."""
-    return set(minilm_pieces() if source == "minilm" else islice(vectors, extra))
+    if source != "minilm":
+        return list(islice(vectors, extra))
+    # BERT's vocabulary opens with unused slots and foreign letters. The rest is by frequency.
+    return sorted(minilm_pieces(), key=lambda piece: "[unused" in piece or not piece.isascii())
 
 
 def read_vectors(

@@ -6,6 +6,7 @@ To add a kind, write a `Reader` in a file of its own, and add its class to `KIND
 from keras_skim.readers.bilstm import BiLSTMReader
 from keras_skim.readers.encoder import EncoderReader
 from keras_skim.readers.function import FunctionReader
+from keras_skim.readers.llm import LLMReader
 from keras_skim.readers.protocol import Reader
 from keras_skim.readers.remote import RemoteReader
 from keras_skim.readers.transformer import TransformerReader
@@ -15,6 +16,7 @@ __all__ = [
     "BiLSTMReader",
     "EncoderReader",
     "FunctionReader",
+    "LLMReader",
     "Reader",
     "RemoteReader",
     "TransformerReader",
@@ -26,5 +28,6 @@ KINDS: dict[str, type[Reader]] = {
     "encoder": EncoderReader,
     "transformer": TransformerReader,
     "function": FunctionReader,
+    "llm": LLMReader,
     "remote": RemoteReader,
 }

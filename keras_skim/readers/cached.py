@@ -3,40 +3,54 @@
 import hashlib
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from typing import Self
 
 import numpy as np
 
 from keras_skim.errors import SkimError
+from keras_skim.metrics.policy import Reading
 from keras_skim.pretrained.cache import cache_folder
-from keras_skim.readers.protocol import Probabilities, Reader
+from keras_skim.readers.protocol import Probabilities, Reader, ReaderUnavailableError
 from keras_skim.terminal import note, progress
 
 _BATCH = 1024
 _NOTE_SECONDS = 120
+_MOST_UNANSWERED = 0.2
 
 
 class CachedReader(Reader):
     """Cache a reader's probabilities by the hash of each text.
 
+    A text that the reader could not answer gets even chances, which leaves it to the skim model.
+    If that happens to over a fifth of the texts, it is an error.
+
     Args:
         reader: The reader to ask.
         persistent: Keep the answers in the user's cache too, so that an interrupted run resumes.
             A reader with no content cannot be recognised again, so its answers stay in memory.
+        where: What else tells this reader from others with the same content.
+
+    Attributes:
+        unanswered: The texts that the reader could not answer.
 
     Example:
         cached = CachedReader(reader)
         cached(["Love it", "Love it"])  # The reader gets one text.
     """
 
-    def __init__(self, reader: Reader, persistent: bool = False) -> None:
+    def __init__(self, reader: Reader, persistent: bool = False, where: str = "") -> None:
         self.uncached, self.labels, self.content = reader, reader.labels, reader.content
         self.kind, self.format_version = reader.kind, reader.format_version
-        self._path = ":memory:"
+        self.concurrency, self.deadline = reader.concurrency, reader.deadline
+        self.unanswered: set[str] = set()
+        self._path, self._even = ":memory:", np.full(len(self.labels), 0.5, np.float32).tobytes()
         if persistent and reader.content:
             (folder := cache_folder() / "teachers").mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._path = str(folder / f"{hashlib.sha256(reader.content).hexdigest()[:32]}.sqlite")
+            name = hashlib.sha256(reader.content + where.encode()).hexdigest()[:32]
+            self._path = str(folder / f"{name}.sqlite")
         self._database: sqlite3.Connection | None = None
 
     @classmethod
@@ -45,23 +59,33 @@ class CachedReader(Reader):
         raise TypeError("Load the reader of the saved kind, and wrap that.")
 
     def read(self, texts: Sequence[str]) -> Probabilities:
-        """Ask the reader about the new texts, and store each batch of answers as it comes."""
-        answers: list[bytes] = []
-        last_note = time.monotonic()
-        with progress("Reading", len(texts), hidden=len(texts) <= _BATCH) as show:
-            for start in range(0, len(texts), _BATCH):
-                try:
-                    answers += self._answers(texts[start : start + _BATCH])
-                except sqlite3.Error as error:
-                    raise SkimError(
-                        f"Cannot keep the teacher's answers in {self._path} ({error}). Delete that "
-                        "file, or set KERAS_SKIM_CACHE to another folder."
-                    ) from error
-                show(len(answers))
+        """Return the texts' probabilities."""
+        return self.assess(texts).probabilities
+
+    def assess(self, texts: Sequence[str], all_scores: bool = True) -> Reading:
+        """Ask the reader about the new texts, and store its answers as they come."""
+        found, last_note = self._stored(texts), time.monotonic()
+        new = [t for t in dict.fromkeys(texts) if t not in found and t not in self.unanswered]
+        before, quick = len(found), len(new) <= _BATCH and self.concurrency == 1
+        with progress("Reading", len(new), hidden=quick) as show:
+            for answers in self._asked(new):
+                with self._connected() as database, database:
+                    rows = ((_key(text), row) for text, row in answers.items())
+                    database.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?)", rows)
+                found |= answers
+                show(len(found) - before)
                 if time.monotonic() - last_note > _NOTE_SECONDS:
-                    note(f"Teacher: {len(answers):,} of {len(texts):,} texts")
+                    note(f"Reader: {len(found) - before:,} of {len(new):,} texts")
                     last_note = time.monotonic()
-        return np.frombuffer(b"".join(answers), np.float32).reshape(len(texts), -1)
+        self._allow([text for text in new if text not in found], len(new) + before)
+        joined, count = b"".join(found.get(text, self._even) for text in texts), len(self.labels)
+        table = np.frombuffer(joined, np.float32).reshape(len(texts), -1)
+        return Reading(table[:, :count], table[:, count] if table.shape[1] > count else None)
+
+    def unasked(self, texts: Sequence[str]) -> list[str]:
+        """Return the different texts whose answers are not in the cache."""
+        found = self._stored(texts)
+        return [text for text in dict.fromkeys(texts) if text not in found]
 
     def close(self) -> None:
         """Close the cache. Answers that were only in memory are forgotten."""
@@ -69,19 +93,57 @@ class CachedReader(Reader):
             self._database.close()
             self._database = None
 
-    def _answers(self, texts: Sequence[str]) -> list[bytes]:
-        if self._database is None:
-            self._database = sqlite3.connect(self._path, timeout=60)
-        run = self._database.execute
-        run("CREATE TABLE IF NOT EXISTS answers (text BLOB PRIMARY KEY, scores BLOB)")
+    def _allow(self, missing: list[str], total: int) -> None:
+        if len(missing) > _MOST_UNANSWERED * total:
+            raise SkimError(
+                f"The reader gave no answer to {len(missing):,} of {total:,} texts: it was out of "
+                "reach or too slow, or its replies were refusals, empty or cut. Check it, and run "
+                "this again." + " Its other answers are kept." * (self._path != ":memory:")
+            )
+        if missing:
+            note(f"The reader gave no answer to {len(missing):,} texts, left to the skim model.")
+        self.unanswered.update(missing)
+
+    def _asked(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
+        """Yield answers in batches or, where each is paid for, one by one."""
+        if self.concurrency == 1:
+            yield from (self._ask(texts[n : n + _BATCH]) for n in range(0, len(texts), _BATCH))
+            return
+        pool = ThreadPoolExecutor(self.concurrency)
+        try:
+            for future in as_completed([pool.submit(self._ask, [text]) for text in texts]):
+                yield future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _ask(self, texts: list[str]) -> dict[str, bytes]:
+        try:
+            table = np.column_stack([x for x in self.uncached.assess(texts) if x is not None])
+        except ReaderUnavailableError as error:
+            table = error.answered
+        pairs = zip(texts, table.astype(np.float32), strict=False)
+        return {text: row.tobytes() for text, row in pairs if not np.isnan(row[0])}
+
+    def _stored(self, texts: Sequence[str]) -> dict[str, bytes]:
         query = "SELECT scores FROM answers WHERE text = ?"
-        found = {text: scores for text in texts for (scores,) in run(query, (_key(text),))}
-        new = [text for text in dict.fromkeys(texts) if text not in found]
-        found.update(zip(new, map(np.ndarray.tobytes, self.uncached(new)), strict=True))
-        with self._database:
-            rows = ((_key(text), found[text]) for text in new)
-            self._database.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?)", rows)
-        return [found[text] for text in texts]
+        with self._connected() as database:
+            return {
+                text: row for text in texts for (row,) in database.execute(query, (_key(text),))
+            }
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        try:
+            if self._database is None:
+                self._database = sqlite3.connect(self._path, timeout=60)
+                table = "answers (text BLOB PRIMARY KEY, scores BLOB)"
+                self._database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+            yield self._database
+        except sqlite3.Error as error:
+            raise SkimError(
+                f"Cannot keep the teacher's answers in {self._path} ({error}). Delete that "
+                "file, or set KERAS_SKIM_CACHE to another folder."
+            ) from error
 
 
 def _key(text: str) -> bytes:

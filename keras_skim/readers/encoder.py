@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.interpreter import Signatures
-from keras_skim.metrics.confidence import combine
+from keras_skim.metrics.policy import Reading
+from keras_skim.metrics.tasks import task_for
 from keras_skim.readers.protocol import Probabilities
 from keras_skim.readers.sentence_encoder import FrozenEncoder, unarchive
+from keras_skim.readers.typicality import Centroids
 from keras_skim.readers.word_pieces import WordPieceReader
 from keras_skim.text.batching import length_batches
 from keras_skim.text.normalization import Normalizer
@@ -31,9 +33,15 @@ class EncoderReader(WordPieceReader):
     kind, format_version = "encoder", 3
 
     def read(self, texts: Sequence[str]) -> Probabilities:
-        """Encode each text once, for both heads."""
+        """Return the texts' probabilities."""
+        return self.assess(texts).probabilities.astype(np.float32)
+
+    def assess(self, texts: Sequence[str], all_scores: bool = True) -> Reading:
+        """Encode each text once, for both heads and for its typicality."""
         blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
-        return combine([np.concatenate([*map(self._model.logits, blocks)])], [1]).astype(np.float32)
+        scores, typicality = zip(*map(self._model.assess, blocks), strict=True)
+        known = self._model.centroids is not None
+        return Reading(np.concatenate(scores), np.concatenate(typicality) if known else None)
 
     @property
     def pieces(self) -> Pieces:
@@ -57,12 +65,17 @@ class _Model:
         self.anchors = Anchors.from_arrays(arrays)
         self.middle_share, self.dual = float(arrays["middle_share"]), arrays["dual"]
         self.bilstm = Signatures(arrays["bilstm"].tobytes()) if "bilstm" in arrays else None
+        # Files from before 0.4.0 have none of these three.
+        self.bias, self.task = arrays.get("bias", 0), task_for(bool(arrays.get("multilabel")))
+        self.centroids = Centroids.from_arrays(arrays)
 
-    def logits(self, texts: Sequence[str]) -> NDArray[Any]:
+    def assess(self, texts: Sequence[str]) -> Reading:
         texts = list(map(self.normalize, texts))
         means, steps = self.encoder(texts, steps=self.bilstm is not None)
         logits = self.anchors.compare(texts, means).kernel(self.middle_share) @ self.dual
-        return logits + bilstm_logits(self.bilstm, steps) if self.bilstm else logits
+        logits = logits + self.bias + (bilstm_logits(self.bilstm, steps) if self.bilstm else 0)
+        typicality = self.centroids.typicality(means) if self.centroids else None
+        return Reading(self.task.probabilities(logits), typicality)
 
 
 def bilstm_logits(graph: Signatures, steps: Sequence[NDArray[Any]]) -> NDArray[np.float32]:

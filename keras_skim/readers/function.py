@@ -22,7 +22,8 @@ _FORMS = (
 class FunctionReader(Reader):
     """Checks a function's answers, and puts them in the order of the labels.
 
-    An `OSError` from the function, such as a timeout, means that it is out of reach for now.
+    An `OSError` from the function, such as a timeout, means that it is out of reach for now. With
+    `multilabel`, each probability stands by itself, and an answer may be a list of labels.
 
     Attributes:
         unnamed: Whether the function has answered with bare rows, whose order is taken on trust.
@@ -35,11 +36,11 @@ class FunctionReader(Reader):
     kind, format_version = "function", 2
     has_file = False
 
-    def __init__(self, function: TextFunction, labels: list[str]) -> None:
+    def __init__(self, function: TextFunction, labels: list[str], multilabel: bool = False) -> None:
         if not callable(function):
             raise wrong_type("reader", "a function of texts", function)
         self._function, self.labels, self.unnamed = function, labels, False
-        self._index = LabelIndex(labels)
+        self._index, self._multilabel = LabelIndex(labels), multilabel
 
     @classmethod
     def load(cls, content: bytes, labels: list[str]) -> Self:
@@ -75,6 +76,10 @@ class FunctionReader(Reader):
                 f"The reader function answered {count:,} texts and {len(self.labels):,} labels "
                 f"with the shape {scores.shape}. {_FORMS}"
             )
+        if self._multilabel:
+            if not np.all((scores >= 0) & (scores <= 1)):
+                raise SkimError("The reader function gave numbers that are not from 0 to 1.")
+            return scores.astype(np.float32)
         totals = scores.sum(axis=1, keepdims=True)
         if not (np.all(scores >= 0) and np.all((totals > 0) & (totals < 1.05))):
             raise SkimError(
@@ -86,6 +91,8 @@ class FunctionReader(Reader):
     def _row(self, answer: Any, order: list[int] | None) -> Any:
         if isinstance(answer, str):
             answer = {answer: 1.0}
+        elif self._multilabel and _are_names(answer):
+            answer = dict.fromkeys(answer, 1.0)
         elif isinstance(answer, Mapping) and answer.keys() == {"label", "score"}:
             answer = [answer] if isinstance(answer["label"], str) else answer
         if isinstance(answer, list) and answer and isinstance(answer[0], Mapping):
@@ -99,11 +106,16 @@ class FunctionReader(Reader):
             if position is None:
                 label_order([*self.labels, name], self.labels, "The reader function")
             row[position] += probability
-        if missing := len(row) - len(answer):  # The labels left out share what is left.
+        missing = len(row) - len(answer)
+        if missing and not self._multilabel:  # The labels left out share what is left.
             row[np.setdiff1d(np.arange(len(row)), np.array(named))] = (
                 max(1 - row.sum(), 0) / missing
             )
         return row
+
+
+def _are_names(answer: Any) -> bool:
+    return isinstance(answer, list | tuple | set) and all(isinstance(x, str) for x in answer)
 
 
 def _not_saved(texts: list[str]) -> None:

@@ -3,21 +3,25 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from keras_skim.metrics.classes import Counts
 from keras_skim.metrics.confidence import calibration_error, confidence_buckets
+from keras_skim.metrics.familiarity import UNFAMILIAR
 from keras_skim.metrics.intervals import accuracy_interval, difference_interval
-from keras_skim.metrics.outcomes import READER_ALONE, Outcomes
-from keras_skim.metrics.tradeoff import Floats, TradeOff
+from keras_skim.metrics.outcomes import Outcomes
+from keras_skim.metrics.policy import READER_ALONE, Answers
+from keras_skim.metrics.tradeoff import TradeOff
 from keras_skim.options import Use
+from keras_skim.report.by_label import Figures, label_figures
 from keras_skim.runtime.cascade import Cascade
 
-Figures = dict[str, Any]
-
 _EXAMPLES, _EXAMPLE_CHARS, _TIMED_TEXTS, _TIMED_SECONDS = 6, 400, 200, 0.5
+_SUSPECTS = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,11 @@ class Report:
     figures: Figures
     examples: dict[str, list[dict[str, Any]]]
 
+    def suspect(self, rows: list[dict[str, Any]]) -> None:
+        """Add likely label errors. Only the page has their texts."""
+        self.figures["label_errors"] = [{k: v for k, v in x.items() if k != "text"} for x in rows]
+        self.examples["suspects"] = [x | {"text": _cut(x["text"])} for x in rows[:_SUSPECTS]]
+
 
 def build_report(
     cascade: Cascade,
@@ -34,45 +43,54 @@ def build_report(
     outcomes: Outcomes,
     notes: Sequence[str] = (),
     out_of_fold: bool = False,
+    model_labelled: bool = False,
 ) -> Report:
     """Measure a cascade by its outcomes on these texts.
 
     In the figures, `reader` stands for the answer that an escalated text gets. `out_of_fold`
-    says that the outcomes are those of models fitted like the cascade's, and not its own.
+    says that the outcomes are those of models fitted like the cascade's, and not its own. With
+    `model_labelled`, the truth is a teacher's, so each accuracy is only agreement with it.
 
     Example:
         build_report(cascade, rows.texts, outcomes_on(cascade, rows)).figures["accuracy"]
     """
     info, sent = cascade.info, outcomes.gate > cascade.info.threshold
-    scores = {
-        "skim": outcomes.skim,
+    answers = {
+        "skim": outcomes.kept,
         "reader": outcomes.escalated,
-        "cascade": outcomes.cascade(info.threshold),
-        "reader_alone": outcomes.reader,
+        "cascade": outcomes.cascade(sent),
     }
+    alone = replace(outcomes, policy=replace(outcomes.policy, weights=READER_ALONE))
     figures = {
         "model_id": info.model_id,
         "settings": info.settings,
         "threshold": info.threshold,
         "threshold_rule": info.threshold_rule,
-        "weights": cascade.weights._asdict(),
+        "weights": cascade.policy.weights._asdict(),
         "rows": len(outcomes),
         "out_of_fold": out_of_fold,
+        "model_labelled": model_labelled,
         "escalated": float(sent.mean()),
-        **_accuracies(outcomes, scores),
-        **_trade_off(outcomes),
-        "classes": _classes(cascade.labels, outcomes, scores, sent),
+        **_accuracies(outcomes, answers | {"reader_alone": alone.escalated}),
+        **_trade_off(outcomes, alone.trade_off),
+        **label_figures(cascade.labels, outcomes, answers, sent),
         **_costs(cascade, texts),
         "notes": list(notes),
     }
-    if out_of_fold:  # The model has learned these texts, so it escalates too few of them.
+    if out_of_fold and "reader" in figures["microseconds"]:
+        # The model has learned these texts, so it escalates too few of them.
         times = figures["microseconds"]
         times["cascade"] = times["skim"] + figures["escalated"] * (times["reader"] - times["skim"])
     return Report(figures, _examples(cascade.labels, texts, outcomes, sent))
 
 
-def _accuracies(outcomes: Outcomes, scores: dict[str, Floats]) -> Figures:
-    right = {name: outcomes.correct(value) for name, value in scores.items()}
+def _accuracies(outcomes: Outcomes, answers: dict[str, Answers]) -> Figures:
+    right = {name: outcomes.correct(value) for name, value in answers.items()}
+    rows = np.arange(len(outcomes))
+    best = {  # The highest score, and whether the row has that label.
+        use: (answers[use].scores.max(1), outcomes.flags[rows, answers[use].scores.argmax(1)])
+        for use in get_args(Use)
+    }
     return {
         "accuracy": {name: float(value.mean()) for name, value in right.items()},
         "interval": {
@@ -80,15 +98,13 @@ def _accuracies(outcomes: Outcomes, scores: dict[str, Floats]) -> Figures:
             for name, value in right.items()
         },
         "loss_interval": difference_interval(right["reader"], right["cascade"]),
-        "calibration_error": {
-            name: calibration_error(scores[name].max(1), right[name]) for name in get_args(Use)
-        },
-        "buckets": confidence_buckets(scores["cascade"].max(1), right["cascade"]),
+        "calibration_error": {use: calibration_error(*pair) for use, pair in best.items()},
+        "buckets": confidence_buckets(*best["cascade"]),
     }
 
 
-def _trade_off(outcomes: Outcomes) -> Figures:
-    curve, alone = outcomes.trade_off, replace(outcomes, weights=READER_ALONE).trade_off
+def _trade_off(outcomes: Outcomes, alone: TradeOff) -> Figures:
+    curve = outcomes.trade_off
     return {
         "auc": {
             "gate": curve.auc,
@@ -97,7 +113,7 @@ def _trade_off(outcomes: Outcomes) -> Figures:
             "gate_with_reader_alone": alone.auc,
             "naive_with_reader_alone": alone.naive_auc,
         },
-        "curve": _curve(curve),
+        "curve": _curve(outcomes),
         "agreement": {
             "both_right": int((curve.skim_right & curve.reader_right).sum()),
             "only_skim": int((curve.benefit < 0).sum()),
@@ -107,42 +123,26 @@ def _trade_off(outcomes: Outcomes) -> Figures:
     }
 
 
-def _curve(trade_off: TradeOff) -> dict[str, list[float]]:
+def _curve(outcomes: Outcomes) -> dict[str, list[float]]:
     """Sample the curves at each whole percent."""
+    trade_off, kept, escalated = outcomes.trade_off, outcomes.kept.chosen, outcomes.escalated.chosen
     shares, steps = np.arange(101) / 100, np.linspace(0, 1, len(trade_off) + 1)
     accuracy, oracle = (np.interp(shares, steps, t.curve) for t in (trade_off, trade_off.oracle))
     low, high = accuracy_interval(accuracy, len(trade_off))
     columns = {"share": shares, "accuracy": accuracy, "low": low, "high": high, "oracle": oracle}
+    mixes = (np.where(outcomes.hardest(share)[:, None], escalated, kept) for share in shares)
+    counts = [Counts.of(chosen, outcomes.flags) for chosen in mixes]
+    columns |= {f1: np.array([getattr(c, f1) for c in counts]) for f1 in ("macro_f1", "micro_f1")}
     return {name: column.round(5).tolist() for name, column in columns.items()}
-
-
-def _classes(
-    labels: list[str], outcomes: Outcomes, scores: dict[str, Floats], sent: NDArray[np.bool_]
-) -> list[Figures]:
-    def share(values: NDArray[np.bool_]) -> float | None:
-        return float(values.mean()) if len(values) else None
-
-    answers = {use: scores[use].argmax(1) for use in get_args(Use)}
-    classes = []
-    for number, label in enumerate(labels):
-        members = outcomes.truth == number
-        classes.append(
-            {
-                "label": label,
-                "rows": int(members.sum()),
-                "recall": {use: share(ids[members] == number) for use, ids in answers.items()},
-                "precision": share(members[answers["cascade"] == number]),
-                "escalated": share(sent[members]),
-            }
-        )
-    return classes
 
 
 def _costs(cascade: Cascade, texts: list[str]) -> Figures:
     files = {"skim": cascade.files.skim, "reader": cascade.files.reader}
+    # Another service would charge for being timed.
+    uses = get_args(Use) if cascade.reader.concurrency == 1 else ("skim",)
     return {
         "bytes": {name: len(content) for name, content in files.items() if content},
-        "microseconds": {use: _microseconds(cascade, texts, use) for use in get_args(Use)},
+        "microseconds": {use: _microseconds(cascade, texts, use) for use in uses},
     }
 
 
@@ -159,15 +159,22 @@ def _microseconds(cascade: Cascade, texts: list[str], use: Use) -> float:
     return (time.perf_counter() - started) / count * 1e6
 
 
+def _cut(text: str) -> str:
+    return text if len(text) <= _EXAMPLE_CHARS else text[:_EXAMPLE_CHARS] + "…"
+
+
 def _examples(
     labels: list[str], texts: list[str], outcomes: Outcomes, sent: NDArray[np.bool_]
 ) -> dict[str, list[dict[str, Any]]]:
+    def named(flags: NDArray[np.bool_]) -> str:
+        return " + ".join(compress(labels, flags)) or "(none)"
+
     def example(row: int) -> dict[str, Any]:
-        text, models = texts[row], {"skim": outcomes.skim[row], "reader": outcomes.escalated[row]}
+        text, models = texts[row], {"skim": outcomes.kept, "reader": outcomes.escalated}
         return {
-            "text": text if len(text) <= _EXAMPLE_CHARS else text[:_EXAMPLE_CHARS] + "…",
-            "label": labels[outcomes.truth[row]],
-            **{name: (labels[scores.argmax()], scores.max()) for name, scores in models.items()},
+            "text": _cut(text),
+            "label": named(outcomes.flags[row]),
+            **{name: (named(x.chosen[row]), x.scores[row].max()) for name, x in models.items()},
         }
 
     curve = outcomes.trade_off
@@ -175,6 +182,7 @@ def _examples(
         "kept": ~sent & curve.skim_right,
         "rescued": sent & (curve.benefit > 0),
         "missed": ~curve.skim_right & ~curve.reader_right,
+        "unfamiliar": outcomes.kept.familiarity < UNFAMILIAR,
     }
     shuffled = np.random.default_rng(0).permutation(len(texts))
     return {

@@ -2,11 +2,12 @@
 
 import base64
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from keras_skim.errors import SkimError
-from keras_skim.report import summary
+from keras_skim.report import by_label, summary
 from keras_skim.report.measure import Report
 from keras_skim.report.plots import confidence_plot, trade_off_plot
 from keras_skim.runtime import folder
@@ -30,6 +31,8 @@ def report_files(report: Report) -> dict[str, bytes]:
     pages.filters |= {
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
         "signed": lambda gap: f"{round(gap * 100, 1) + 0:+.1f}".replace("-", "−"),
+        "f1": lambda share: "–" if share is None else f"{share * 100:.1f}",
+        "range": lambda ends: "{:.1%}–{:.1%}".format(*ends) if ends else "",
         "count": "{:,.0f}".format,
         "visible": _visible,
         "points": summary.points,
@@ -43,10 +46,21 @@ def report_files(report: Report) -> dict[str, bytes]:
         verdict=summary.verdict(figures),
         method=summary.method(figures),
         threshold_sentence=summary.threshold_sentence(figures["threshold_rule"]),
-        trade_off_plot=trade_off_plot(figures),
-        confidence_plot=confidence_plot(figures),
+        measure=summary.measure_name(figures),
+        baseline=summary.baseline_sentence(figures),
+        warnings=by_label.warnings(figures),
+        unfamiliar_sentence=by_label.unfamiliar_sentence(figures),
+        target_lines=by_label.target_lines(figures["targets"]),
+        trade_off_plots=[trade_off_plot(figures, narrow) for narrow in (False, True)],
+        confidence_plots=[confidence_plot(figures, narrow) for narrow in (False, True)],
     )
-    return dict(zip(folder.TRAINING_REPORT, (page.encode(), json_bytes(figures)), strict=True))
+    return dict(
+        zip(
+            folder.TRAINING_REPORT,
+            (page.encode(), json_bytes(_named(figures, figures["model_labelled"]))),
+            strict=True,
+        )
+    )
 
 
 def write_report(report: Report, destination: Path) -> Path:
@@ -72,6 +86,17 @@ def write_report(report: Report, destination: Path) -> Path:
     except SkimError as error:
         raise SkimError(f"{error} For the report, pass --report FOLDER.") from error
     return destination / names[0]
+
+
+def _named(value: Any, model_labelled: bool) -> Any:
+    """Keep the JSON of model-labelled rows from claiming any accuracy."""
+    if isinstance(value, list) and model_labelled:
+        return [_named(item, True) for item in value]
+    if isinstance(value, dict) and model_labelled:
+        return {
+            k.replace("accuracy", "teacher_agreement"): _named(v, True) for k, v in value.items()
+        }
+    return value
 
 
 def _visible(text: str) -> str:

@@ -8,15 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from keras_skim.report.measure import Figures
+from keras_skim.report.by_label import Figures
+from keras_skim.report.summary import measure_name
 
 BLUE, ORANGE, GREY, GREEN = "#1f5fbf", "#d9560b", "#6b7280", "#1a7f4b"
 
 
-def trade_off_plot(figures: Figures) -> bytes:
-    """Draw accuracy against the share escalated."""
+def trade_off_plot(figures: Figures, narrow: bool = False) -> bytes:
+    """Draw accuracy against the share escalated. `narrow` suits a phone."""
     curve, accuracy = figures["curve"], figures["accuracy"]
-    figure, axes = _canvas("Share of texts escalated", "Accuracy")
+    figure, axes = _canvas("Share of texts escalated", measure_name(figures), narrow)
     shares = curve["share"]
     axes.plot(
         shares, curve["oracle"], ":", color=GREEN, label="Oracle: a gate that knows the answers"
@@ -34,22 +35,23 @@ def trade_off_plot(figures: Figures) -> bytes:
     chosen = figures["escalated"], accuracy["cascade"]
     axes.plot(*chosen, "o", color=ORANGE, markersize=9, clip_on=False, label="The chosen point")
     axes.set_xlim(0, 1)
-    return _svg(figure)
+    return _svg(figure, narrow)
 
 
-def confidence_plot(figures: Figures) -> bytes:
+def confidence_plot(figures: Figures, narrow: bool = False) -> bytes:
     """Draw each confidence bucket's accuracy beside what the confidence claims."""
-    figure, axes = _canvas("Confidence", "Accuracy")
+    figure, axes = _canvas("Confidence", measure_name(figures), narrow)
     middle, claimed, actual, rows = np.array(
         [(b["from"] + 0.05, b["confidence"], b["accuracy"], b["rows"]) for b in figures["buckets"]]
     ).T
-    axes.bar(middle, actual, 0.09, color=BLUE, alpha=0.35, label="Accuracy")
+    axes.bar(middle, actual, 0.09, color=BLUE, alpha=0.35, label=measure_name(figures))
     axes.hlines(claimed, middle - 0.045, middle + 0.045, color=ORANGE, label="Mean confidence")
     for place, count in zip(middle, rows, strict=True):
-        axes.text(place, 0.02, f"{count:,.0f}\nrows", ha="center", va="bottom", fontsize=8)
+        text, angle = f"{count:,.0f}{' ' if narrow else chr(10)}rows", 90 * narrow
+        axes.text(place, 0.02, text, ha="center", va="bottom", fontsize=8, rotation=angle)
     axes.set(xlim=(middle.min() - 0.05, 1), ylim=(0, 1.02))
-    axes.set_xticks(np.arange(middle.min() - 0.05, 1.01, 0.1))
-    return _svg(figure)
+    axes.set_xticks(np.arange(middle.min() - 0.05, 1.01, 0.2 if narrow else 0.1))
+    return _svg(figure, narrow)
 
 
 def tidy(axes: Axes) -> None:
@@ -59,8 +61,8 @@ def tidy(axes: Axes) -> None:
     axes.set_axisbelow(True)
 
 
-def _canvas(across: str, up: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(7.5, 3.9), layout="constrained")
+def _canvas(across: str, up: str, narrow: bool) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(3.6, 3.9) if narrow else (7.5, 3.9), layout="constrained")
     axes = figure.add_subplot(xlabel=across, ylabel=up)
     tidy(axes)
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -69,8 +71,8 @@ def _canvas(across: str, up: str) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _svg(figure: Figure) -> bytes:
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+def _svg(figure: Figure, narrow: bool) -> bytes:
+    figure.legend(loc="outside upper center", ncols=1 if narrow else 2, frameon=False)
     out = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "keras_skim"}):
         figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})

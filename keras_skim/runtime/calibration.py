@@ -1,4 +1,4 @@
-"""Setting a model's threshold, on the scores of its own quantized files."""
+"""Setting a model's threshold and policy, on the scores of its own quantized files."""
 
 import math
 from dataclasses import replace
@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from keras_skim.data.rows import Rows
-from keras_skim.data.splits import distinct, fingerprint, match_labels
+from keras_skim.data.splits import copies, distinct, fingerprint, match_labels
 from keras_skim.errors import SkimError
 from keras_skim.metrics.outcomes import Outcomes
+from keras_skim.metrics.policy import UNFAMILIAR_GATE, Policy
+from keras_skim.metrics.tasks import Truth
 from keras_skim.metrics.tradeoff import Floats, TradeOff, threshold_for_share, threshold_within
+from keras_skim.readers.cached import CachedReader
 from keras_skim.runtime.cascade import Cascade
-from keras_skim.runtime.skim_file import with_threshold
+from keras_skim.runtime.skim_file import policy_constants, with_constants
 
 DEFAULT_TOLERANCE = 0.01
 _TEXTS_EACH_SIDE = 10  # Of a threshold. With fewer, the share is often off by half of itself.
@@ -20,16 +23,26 @@ _TEXTS_EACH_SIDE = 10  # Of a threshold. With fewer, the share is often off by h
 
 def outcomes_on(cascade: Cascade, rows: Rows, role: str = "calibration") -> Outcomes:
     """Run both models on labelled rows. `role` names the rows in an error."""
-    truth = match_labels(rows, cascade.labels, role).label_ids(cascade.labels)
-    scores, gate, _ = cascade.skim(rows.texts)
-    return Outcomes(truth, gate, scores, cascade.reader(rows.texts), cascade.weights)
+    policy = cascade.policy
+    truth = match_labels(rows, cascade.labels, role, policy.multilabel).truth(cascade.labels)
+    return _outcomes(cascade, rows.texts, truth)
+
+
+def with_policy(cascade: Cascade, policy: Policy) -> Cascade:
+    """Put a policy in the model, and its part of it in the skim file."""
+    constants = policy_constants(policy, len(cascade.labels) - policy.unknown)
+    settings = cascade.info.settings | {"gate": "decision" if policy.head else "threshold"}
+    info = replace(cascade.info, policy=policy, settings=settings)
+    return cascade.changed(info=info, skim=with_constants(cascade.files.skim, constants))
 
 
 def at_default_point(cascade: Cascade, trade_off: TradeOff) -> Cascade:
-    """Escalate enough that accuracy is very likely within a point of escalating everything."""
+    """Escalate the unfamiliar texts, and enough that accuracy is very likely within a point."""
     threshold = threshold_within(trade_off, DEFAULT_TOLERANCE)
-    gain = float(trade_off.benefit.mean())
-    return _set_on(cascade, threshold, trade_off.gate, within=DEFAULT_TOLERANCE, reader_gain=gain)
+    rule = {"within": DEFAULT_TOLERANCE, "reader_gain": float(trade_off.benefit.mean())}
+    if cascade.policy.escalates_unfamiliar and threshold > UNFAMILIAR_GATE:
+        threshold, rule["only_unfamiliar"] = UNFAMILIAR_GATE, True
+    return _set_on(cascade, threshold, trade_off.gate, **rule)
 
 
 def at_share(cascade: Cascade, gate: Floats, share: float) -> Cascade:
@@ -71,11 +84,37 @@ def at_promise(cascade: Cascade, rows: Rows, max_loss: float) -> Cascade:
     return _set_on(cascade, threshold, trade_off.gate, max_loss=max_loss)
 
 
+def at_agreement(cascade: Cascade, texts: list[str], max_loss: float) -> Cascade:
+    """Escalate as little as keeps the share of answers that differ from the reader's in bounds.
+
+    Copies of a text are no new evidence, yet a common text is a larger part of the traffic. So the
+    promise must hold both with them and without them.
+    """
+    from keras_skim.metrics.promise import check_rows, threshold_for_promise
+
+    firsts = [group[0] for group in copies(Rows(texts, texts))]
+    check_rows(len(firsts), max_loss)
+    outcomes = _outcomes(cascade, texts, np.zeros(len(texts), int))  # No truth is looked at.
+    agree = (outcomes.kept.chosen == outcomes.escalated.chosen).all(1)
+    curves = (TradeOff(outcomes.gate[x], agree[x], np.ones_like(agree[x])) for x in (firsts, ...))
+    threshold = min(threshold_for_promise(curve, max_loss) for curve in curves)
+    return _set_on(cascade, threshold, outcomes.gate, max_loss=max_loss, no_labels=True)
+
+
 def at_threshold(cascade: Cascade, threshold: float, rule: dict[str, Any]) -> Cascade:
     """Put a threshold in the skim file, and record how it was chosen."""
     threshold = float(np.float32(threshold))
     info = replace(cascade.info, threshold=threshold, threshold_rule=rule)
-    return cascade.changed(info=info, skim=with_threshold(cascade.files.skim, threshold))
+    return cascade.changed(
+        info=info, skim=with_constants(cascade.files.skim, {"threshold": threshold})
+    )
+
+
+def _outcomes(cascade: Cascade, texts: list[str], truth: Truth) -> Outcomes:
+    reader, skimmed = cascade.reader, cascade.skim(texts)
+    reading = (reader if isinstance(reader, CachedReader) else CachedReader(reader)).assess(texts)
+    logits, familiar = cascade.policy.undecided(skimmed.scores, skimmed.familiarity)
+    return Outcomes(truth, skimmed.gate, logits, reading, cascade.policy, familiar)
 
 
 def _set_on(cascade: Cascade, threshold: float, gate: Floats, **rule: float) -> Cascade:

@@ -1,47 +1,25 @@
 """The cascade: skim every text, and escalate those on which the gate fires."""
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass, replace
-from itertools import repeat
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 
-from keras_skim.errors import SkimError, checked_path, wrong_type
-from keras_skim.metrics.outcomes import READER_ALONE, Weights
+from keras_skim.errors import ServerRefusedError, SkimError, checked_path, wrong_type
+from keras_skim.metrics.policy import READER_ALONE, Policy, Reading
 from keras_skim.metrics.tradeoff import Floats
+from keras_skim.network.endpoint import Endpoint
 from keras_skim.options import TextFunction, Use, check_choice
 from keras_skim.readers import KINDS, FunctionReader, Reader, RemoteReader
 from keras_skim.readers.protocol import ReaderUnavailableError
 from keras_skim.runtime import folder
 from keras_skim.runtime.manifest import ModelFiles, ModelInfo, damaged
-from keras_skim.runtime.skim_file import SkimFile, open_skim
+from keras_skim.runtime.results import FALLBACK, READER, Answered, Result, several
+from keras_skim.runtime.skim_file import SkimFile, Skimmed, open_skim
 
-Source = Literal["skim", "reader", "fallback"]
 _USES = get_args(Use)
-
-
-@dataclass(slots=True)
-class Result:
-    """One text's answer. Read its fields by name: later releases add more.
-
-    Attributes:
-        label: The answer.
-        confidence: The chance that it is right.
-        gate: How hard the text looks, from 0 to 1.
-        source: Which model answered. `fallback` is the skim model's answer to a text that the
-            reader should have had.
-
-    Example:
-        (result,) = cascade.predict(["Love it"])
-        print(result.label, result.confidence)
-    """
-
-    label: str
-    confidence: float
-    gate: float
-    source: Source
 
 
 class Cascade:
@@ -52,8 +30,9 @@ class Cascade:
     Attributes:
         skim: The skim model, with its gate and threshold.
         reader: The reader, in this process or behind a server.
-        weights: How an escalated answer combines the two models.
+        policy: What makes an escalated answer of the two models' probabilities.
         labels: The labels, in the order of the scores.
+        llm: The address that it was loaded with, if any.
 
     Example:
         cascade = Cascade.load("export/sst")
@@ -61,20 +40,33 @@ class Cascade:
             print(result.label, result.source)
     """
 
-    def __init__(self, skim: SkimFile, reader: Reader, weights: Weights = READER_ALONE) -> None:
-        self.skim, self.reader, self.weights = skim, reader, weights
-        self.labels = reader.labels
+    def __init__(self, skim: SkimFile, reader: Reader, policy: Policy | None = None) -> None:
+        self.skim, self.reader = skim, reader
+        self.labels: list[str] = skim.info["labels"]
+        unknown = "unknown" in skim.info
+        learned = unknown and reader.labels == self.labels
+        self.policy = policy or Policy(skim.multilabel, unknown, learned)
         self._files: ModelFiles | None = None
         self._origin: Path | None = None
+        self.llm: Endpoint | None = None
 
     @classmethod
-    def from_files(cls, files: ModelFiles, reader: Reader | None = None) -> Self:
+    def from_files(
+        cls, files: ModelFiles, reader: Reader | None = None, llm: Endpoint | None = None
+    ) -> Self:
         """Run a model that is in memory, with its own reader or with one of the user's."""
-        info = files.info
-        reader = reader or KINDS[info.reader].load(files.reader, info.labels)
-        # The weights were fitted to the model's own reader, and suit no other.
-        weights = Weights(**info.weights) if reader.kind == info.reader else READER_ALONE
-        cascade = cls(SkimFile(files.skim), reader, weights)
+        info, policy = files.info, files.info.policy
+        reader = reader or KINDS[info.reader].load(files.reader, policy.model_labels(info.labels))
+        if llm:
+            reader.connect(llm)
+        if reader.kind != info.reader:  # What was fitted to the model's own reader suits no other.
+            policy = replace(
+                policy,
+                weights=READER_ALONE,
+                reader_offsets=policy.skim_offsets,
+                reader_familiarity=None,
+            )
+        cascade = cls(SkimFile(files.skim), reader, policy)
         cascade._files = files
         return cascade
 
@@ -87,6 +79,7 @@ class Cascade:
         token: str | None = None,
         deadline: float | None = None,
         reader: TextFunction | None = None,
+        llm_url: str | None = None,
     ) -> Self:
         """Open a model.
 
@@ -95,63 +88,76 @@ class Cascade:
             server: The address of `keras-skim serve`. Without one, the reader runs in this process.
             token: The server's bearer token. By default, `KERAS_SKIM_TOKEN`.
             deadline: The most seconds that one `predict` waits for the server. By default it
-                waits two seconds for each request, so that a long list is not cut short.
+                waits two seconds for each request, or 30 for an LLM, so that a long list is not
+                cut short.
             reader: A function from a list of texts to their probabilities, to read in place of
                 the folder's reader.
+            llm_url: The OpenAI-compatible API of a reader that is an LLM. `OPENAI_API_KEY` holds
+                its key.
 
         Example:
             Cascade.load("runs/reviews")
             Cascade.load("skim.tflite", server="https://skim.example.com")
         """
         path = checked_path(path)
-        if server is not None and reader is not None:
-            raise SkimError("Give either a server or a reader function, not both.")
+        if server is not None and (reader, llm_url) != (None, None):
+            raise SkimError(
+                "Give either a server, or a reader function or an LLM's address, not both."
+            )
         if server is not None:
             skim = open_skim(path)
-            labels, model_id = skim.info["labels"], skim.info["model_id"]
-            return cls(skim, RemoteReader(server, labels, model_id, token, deadline))
+            return cls(skim, RemoteReader(server, skim.info, token, deadline))
         if token is not None or deadline is not None:
             raise SkimError("A token and a deadline are for a server: give its address too.")
         files = folder.read_model(path)
         info = files.info
-        cascade = cls.from_files(
-            files, None if reader is None else FunctionReader(reader, info.labels)
-        )
+        labels, multilabel = info.policy.model_labels(info.labels), info.policy.multilabel
+        own = None if reader is None else FunctionReader(reader, labels, multilabel)
+        llm = None if llm_url is None else Endpoint.at(llm_url)
+        cascade = cls.from_files(files, own, llm)
         if (cascade.skim.info["labels"], cascade.skim.threshold) != (info.labels, info.threshold):
             cause = "model.json and skim.tflite differ in labels or threshold (use calibrate)"
             raise damaged(path, cause)
-        cascade._origin = path.absolute()
+        cascade._origin, cascade.llm = path.absolute(), llm
         return cascade
 
-    def predict(self, texts: Iterable[str], use: Use = "cascade") -> list[Result]:
+    def predict(
+        self, texts: Iterable[str], use: Use = "cascade", *, scores: bool = False
+    ) -> list[Result]:
         """Answer each text, in order.
 
         Args:
             texts: A list, an array or a pandas column of strings.
             use: `skim` escalates no text, and `reader` every one.
+            scores: Give each result every label's probability.
 
         Example:
             [result.label for result in cascade.predict(table["text"])]
         """
-        if not (isinstance(use, str) and use in _USES):
-            check_choice("use", use, _USES)
-        texts = _checked(texts)
-        if len(texts) == 1:  # Arrays would take longer to make than the answer does.
-            row, hardness = self.skim.alone(texts[0])
+        texts = _checked(texts, use)
+        if len(texts) != 1 or scores:
+            return self._answer(texts, use, scores).results(self.labels, scores) if texts else []
+        # Arrays would take longer to make than the answer does.
+        row, gate, familiarity, chosen = alone = self.skim.alone(texts[0])
+        if use == "reader" or (use == "cascade" and gate > self.skim.threshold):
+            skimmed = Skimmed.of_one(*alone)
+            return self._answer(texts, "reader", False, skimmed).results(self.labels, False)
+        if chosen is None:
             confidence = max(row)
-            results = [Result(self.labels[row.index(confidence)], confidence, hardness, "skim")]
-            if use == "reader" or (use == "cascade" and hardness > self.skim.threshold):
-                self._escalate(results, texts, np.array([row], np.float32))
-            return results
-        if not texts:
-            return []
-        scores, gate, fired = self.skim(texts)
-        sources: Iterable[Source] = repeat("skim")
-        results = list(map(Result, *self._best(scores), gate.tolist(), sources))
-        hard = np.flatnonzero(fired if use == "cascade" else np.full(len(texts), use == "reader"))
-        if rows := hard.tolist():
-            self._escalate([results[i] for i in rows], [texts[i] for i in rows], scores[hard])
-        return results
+            label = self.labels[row.index(confidence)]
+            return [Result(label, confidence, gate, "skim", familiarity, [label])]
+        label, confidence, labels = several(self.labels, row, chosen)
+        return [Result(label, confidence, gate, "skim", familiarity, labels)]
+
+    def predict_proba(self, texts: Iterable[str], use: Use = "cascade") -> Floats:
+        """Return `[texts, labels]` probabilities, in the order of `labels`.
+
+        Example:
+            pandas.DataFrame(cascade.predict_proba(texts), columns=cascade.labels)
+        """
+        if texts := _checked(texts, use):
+            return self._answer(texts, use, True).scores
+        return np.zeros((0, len(self.labels)), np.float32)
 
     def save(self, path: str | Path) -> None:
         """Write a model folder. A loaded model's reports, which quote texts, are not copied.
@@ -204,25 +210,38 @@ class Cascade:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _escalate(self, results: list[Result], texts: list[str], scores: Floats) -> None:
-        """Put the reader's answers in the results. Those that it cannot give become fallbacks."""
+    def _answer(
+        self, texts: list[str], use: Use, all_scores: bool, skimmed: Skimmed | None = None
+    ) -> Answered:
+        """Put the reader's answers over the skim model's. Those that it lacks are fallbacks."""
+        scores, gate, fired, familiarity, chosen = skimmed or self.skim(texts)
+        answered = Answered(scores, gate, np.zeros(len(texts), np.int8), familiarity, chosen)
+        hard = np.flatnonzero(fired if use == "cascade" else np.full(len(texts), use == "reader"))
+        if not len(hard):
+            return answered
         try:
-            read = self.reader(texts)
+            read = self.reader.assess([texts[row] for row in hard.tolist()], all_scores)
+        except ServerRefusedError as error:
+            answered.sources[hard] = FALLBACK
+            error.fallback = answered.results(self.labels, all_scores)
+            raise
         except ReaderUnavailableError as error:
-            read = error.answered
-        answers = zip(*self._best(self.weights.combine(scores[: len(read)], read)), strict=True)
-        for result, (label, confidence) in zip(results, answers, strict=False):
-            result.label, result.confidence, result.source = label, confidence, "reader"
-        for result in results[len(read) :]:
-            result.source = "fallback"
+            missing = (0, len(hard) - len(error.answered)), (0, 0)
+            read = Reading(np.pad(error.answered, missing, constant_values=np.nan))
+        if isinstance(read, Reading):
+            skim = self.policy.undecided(scores[hard], familiarity[hard])
+            read = self.policy.escalated(*skim, read)
+        given = ~np.isnan(read.scores[:, 0])
+        answered.sources[hard], rows = np.where(given, READER, FALLBACK), hard[given]
+        scores[rows], familiarity[rows] = read.scores[given], read.familiarity[given]
+        if chosen is not None:
+            chosen[rows] = read.chosen[given]
+        return answered
 
-    def _best(self, scores: Floats) -> tuple[Iterable[str], list[float]]:
-        best = scores.argmax(axis=1)
-        confidences = scores[np.arange(len(best)), best]
-        return map(self.labels.__getitem__, best.tolist()), confidences.tolist()
 
-
-def _checked(texts: Iterable[str]) -> list[str]:
+def _checked(texts: Iterable[str], use: Use) -> list[str]:
+    if not (isinstance(use, str) and use in _USES):
+        check_choice("use", use, _USES)
     if type(texts) is not list:
         unfit = isinstance(texts, str | bytes | bytearray | Mapping | Set)
         if unfit or not isinstance(texts, Iterable) or getattr(texts, "ndim", 1) != 1:

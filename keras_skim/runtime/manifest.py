@@ -3,16 +3,18 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from keras_skim.errors import SkimError
+from keras_skim.metrics.policy import Policy
 from keras_skim.readers import KINDS
 
 FORMAT = "keras_skim"
-FORMAT_VERSION = max(kind.format_version for kind in KINDS.values())
-SKIM_VERSION = 1  # The skim file's own, which devices check.
+_POLICY_VERSION = 4  # Of a folder whose policy changes its answers.
+FORMAT_VERSION = max(_POLICY_VERSION, *(kind.format_version for kind in KINDS.values()))
+SKIM_VERSION = 2  # The skim file's own, which devices check. One with one label a text has 1.
 MANIFEST, SKIM, READER = "model.json", "skim.tflite", "reader.tflite"
 
 
@@ -25,7 +27,7 @@ class ModelInfo:
         labels: The names of the scores, in order.
         threshold: A text is escalated when its gate is above this.
         threshold_rule: How the threshold was set.
-        weights: What the skim model's and the reader's log scores weigh in an escalated answer.
+        policy: What makes answers of the models' probabilities.
         settings: The training options.
         reader: The reader's kind.
     """
@@ -34,7 +36,7 @@ class ModelInfo:
     labels: list[str]
     threshold: float
     threshold_rule: dict[str, Any]
-    weights: dict[str, float]
+    policy: Policy
     seed: int
     settings: dict[str, Any]
     reader: str
@@ -52,11 +54,14 @@ class ModelFiles:
     def contents(self) -> dict[str, bytes]:
         """Return every file of the folder, by name."""
         files = {SKIM: self.skim} | ({READER: self.reader} if self.reader else {})
+        policy, version = self.info.policy, KINDS[self.info.reader].format_version
         manifest = {
             "format": FORMAT,
             # The lowest that can describe the model, so that older servers open all they can run.
-            "format_version": KINDS[self.info.reader].format_version,
-            **asdict(self.info),
+            "format_version": max(version, _POLICY_VERSION * policy.changes_answers),
+            **vars(self.info),
+            "weights": policy.weights._asdict(),
+            "policy": policy.to_json(),
             "sha256": {name: sha256(content) for name, content in files.items()},
         }
         return {**files, **self.extras, MANIFEST: json_bytes(manifest)}
@@ -67,7 +72,8 @@ def parse_manifest(content: bytes, folder: Path) -> tuple[ModelInfo, dict[str, s
     try:
         manifest = {"reader": "bilstm", **json.loads(content)}  # Format 1 need not name it.
         check_version(folder, manifest["format_version"], FORMAT_VERSION)
-        manifest["weights"] = {k: float(manifest["weights"][k]) for k in ("skim", "reader")}
+        weights = {name: float(manifest["weights"][name]) for name in ("skim", "reader")}
+        manifest["policy"] = Policy.from_json(manifest.get("policy", {}), weights)
         info = ModelInfo(**{name: manifest[name] for name in ModelInfo.__annotations__})
         needed = [SKIM, READER] if KINDS[info.reader].has_file else [SKIM]
         return info, {name: manifest["sha256"][name] for name in needed}

@@ -1,7 +1,6 @@
 """The ASGI application: the operations, inside the guard, inside the metrics."""
 
 import gc
-from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -9,22 +8,23 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 
 from keras_skim.runtime.cascade import Cascade
-from keras_skim.runtime.manifest import ModelFiles
-from keras_skim.server.access import Access
 from keras_skim.server.demo import add_demo
 from keras_skim.server.guard import Guard
 from keras_skim.server.monitoring import Measured, Metrics
 from keras_skim.server.routes import api_routes
+from keras_skim.server.service import Service
 
 
-def create_app(files: ModelFiles, access: Access, litert: Path | None = None) -> FastAPI:
-    """Return the application for a model. With LiteRT.js's folder, it has the demo page too.
+def create_app(service: Service) -> FastAPI:
+    """Return the application for a model.
 
     Example:
-        app = create_app(Cascade.load("export/sst").files, Access())
+        app = create_app(Service(Cascade.load("export/sst").files, Access()))
     """
-    cascade, metrics = Cascade.from_files(files), Metrics()
-    cascade.predict(["ready"], "reader")  # Starts the reader, so that no request waits for that.
+    files, access, litert, capture, llm = service
+    cascade, metrics = Cascade.from_files(files, llm=llm), Metrics()
+    if cascade.reader.concurrency == 1:  # Start the reader, so that no request waits for that.
+        cascade.predict(["ready"], "reader")
     # The interactive docs would run another site's scripts on the page that holds the token.
     app = FastAPI(
         title="keras_skim",
@@ -36,7 +36,7 @@ def create_app(files: ModelFiles, access: Access, litert: Path | None = None) ->
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={RequestValidationError: _invalid},
     )
-    app.include_router(api_routes(cascade, metrics))
+    app.include_router(api_routes(cascade, metrics, capture))
     schema = app.openapi()
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     if access.token is None:

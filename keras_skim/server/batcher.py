@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from keras_skim.runtime.cascade import Result
+from keras_skim.runtime.results import Result
 from keras_skim.server import limits
 from keras_skim.server.guard import overloaded
 

@@ -24,7 +24,7 @@ def install_litert() -> Path:
     """Return the cached folder of LiteRT.js's packages. npm fetches and checks them once.
 
     Example:
-        create_app(files, Access(), litert=install_litert())
+        Service(files, Access(), litert=install_litert())
     """
     pins = hashlib.sha256((_PINS / "package-lock.json").read_bytes()).hexdigest()
     folder = cache_folder() / f"litert-js-{pins[:12]}"

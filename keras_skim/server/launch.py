@@ -6,29 +6,26 @@ import socket
 import sys
 import tempfile
 from functools import partial
-from pathlib import Path
 
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from keras_skim.errors import SkimError
-from keras_skim.runtime.manifest import ModelFiles
 from keras_skim.server import limits
-from keras_skim.server.access import Access
 from keras_skim.server.app import create_app
 from keras_skim.server.connection import Connection
+from keras_skim.server.service import Service
+from keras_skim.terminal import printable
 
 
-def launch(
-    files: ModelFiles, access: Access, litert: Path | None, host: str, port: int, workers: int
-) -> None:
+def launch(service: Service, host: str, port: int, workers: int) -> None:
     """Serve a model. Every worker gets these same files, whatever becomes of their folder.
 
     Example:
-        launch(Cascade.load("export/sst").files, Access(), None, "127.0.0.1", 8000, workers=1)
+        launch(Service(Cascade.load("export/sst").files, Access()), "127.0.0.1", 8000, workers=1)
     """
     config = uvicorn.Config(
-        partial(create_app, files, access, litert),
+        partial(create_app, service),
         factory=True,
         workers=workers,
         http=Connection,
@@ -45,8 +42,12 @@ def launch(
     listener = _listen(host, port, config.backlog)
     name = f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}"
-    page = ", with the demo page" if litert else ""
-    print(f"Serving model {files.info.model_id}{page} at {address}", flush=True)
+    extras = ", with the demo page" if service.litert else ""
+    if capture := service.capture:
+        extras += f", capturing the texts in {capture.folder} (up to {capture.limit / 1e6:g} MB),"
+    print(
+        printable(f"Serving model {service.files.info.model_id}{extras} at {address}"), flush=True
+    )
     if workers > 1:
         with tempfile.TemporaryDirectory(prefix="keras_skim-metrics-") as counts:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts

@@ -4,6 +4,7 @@ CONNECTIONS = 1000
 HEAD_BYTES = 64 * 1024  # Of one request: its line, its headers and the framing of its chunks.
 BUFFERED_BYTES = 16 * 1024 * 1024  # Of all the bodies that have arrived and have no answer yet.
 WAITING_COST = 1_000_000  # Microseconds of reading, so that it ends before a client's deadline.
+WAITING_TEXTS = 64  # The same for an LLM.
 
 ARRIVAL_SECONDS = 10  # For a whole request, from the connection or from its first byte.
 IDLE_SECONDS = 30

@@ -1,7 +1,9 @@
-"""Prometheus metrics. Their labels come from the server's routes, never from a request."""
+"""Prometheus metrics. Their labels come from the routes and the model, never from a request."""
 
 import os
 import time
+from collections.abc import Iterable
+from functools import cache
 
 from prometheus_client import (
     CollectorRegistry,
@@ -12,6 +14,9 @@ from prometheus_client import (
     multiprocess,
 )
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from keras_skim.metrics.familiarity import UNFAMILIAR
+from keras_skim.runtime.results import Result
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
@@ -46,6 +51,35 @@ class Metrics:
         self.stale = Counter(
             "keras_skim_stale_requests", "Reads for another model's skim file.", registry=registry
         )
+        self._answers = Counter(
+            "keras_skim_answers",
+            "Answers by label, and by whether the text was familiar.",
+            ["label", "familiarity"],
+            registry=registry,
+        )
+        self._answer_counter = cache(self._answers.labels)
+        self.fallbacks = Counter(
+            "keras_skim_fallbacks", "Texts that an LLM did not answer.", registry=registry
+        )
+        captures = Counter(
+            "keras_skim_captured_texts",
+            "Texts that were kept, or dropped for the size limit or a disk error.",
+            ["outcome"],
+            registry=registry,
+        )
+        self.captured = cache(captures.labels)
+
+    def count(self, results: Iterable[Result]) -> None:
+        """Count each label that was given. A text with none counts under an empty one."""
+        for result in results:
+            if result.source == "fallback":
+                self.fallbacks.inc()
+                continue
+            familiarity = "unmeasured"
+            if result.familiarity is not None:
+                familiarity = "unfamiliar" if result.familiarity < UNFAMILIAR else "familiar"
+            for label in result.labels or [""]:
+                self._answer_counter(label, familiarity).inc()
 
     def text(self) -> bytes:
         """Return the counts of all the workers, in Prometheus's format."""

@@ -1,21 +1,26 @@
 """The API's operations."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, HTTPException, Response
+from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from keras_skim.data.capture import Capture
+from keras_skim.errors import SkimError
 from keras_skim.network.wire import MAX_BODY_BYTES, MAX_TEXTS, READ_PATH
-from keras_skim.runtime.cascade import Cascade, Result
+from keras_skim.runtime.cascade import Cascade
+from keras_skim.runtime.results import Result
 from keras_skim.server.batcher import Batcher
 from keras_skim.server.monitoring import Metrics
+from keras_skim.server.overlapping import Overlapping
 from keras_skim.server.schemas import (
     Health,
     ModelResponse,
     Problem,
-    Reading,
     ReadRequest,
     ReadResponse,
 )
@@ -29,15 +34,16 @@ _PROBLEMS = {
     409: "The caller's labels are not the server's.",
     413: f"The body is over {MAX_BODY_BYTES:,} bytes.",
     422: "The body is not the JSON described here.",
+    502: "The reader is another service, which gave no answer.",
     503: "The server is overloaded. `Retry-After` says for how many seconds to wait.",
 }
 
 
-def api_routes(cascade: Cascade, metrics: Metrics) -> APIRouter:
+def api_routes(cascade: Cascade, metrics: Metrics, capture: Capture | None) -> APIRouter:
     """Return the operations on one model.
 
     Example:
-        app.include_router(api_routes(cascade, Metrics()))
+        app.include_router(api_routes(cascade, Metrics(), None))
     """
     info, labels = cascade.info, set(cascade.labels)
     checksum = hashlib.sha256(cascade.files.skim).hexdigest()
@@ -45,13 +51,18 @@ def api_routes(cascade: Cascade, metrics: Metrics) -> APIRouter:
 
     def read_batch(texts: list[str]) -> Sequence[Result]:
         metrics.batches.observe(len(texts))
-        return cascade.predict(texts, "reader")
+        try:
+            return cascade.predict(texts, "reader", scores=True)
+        except SkimError as error:  # An LLM's key or model has gone. It quotes no text.
+            logging.getLogger("keras_skim").error("%s", error)
+            raise HTTPException(502, _PROBLEMS[502]) from None
 
     cascade.reader.cost("")  # A reader that times itself does so before the first request.
-    batcher = Batcher(read_batch, cascade.reader.cost)
+    local = cascade.reader.concurrency == 1
+    batcher = Batcher(read_batch, cascade.reader.cost) if local else Overlapping(read_batch)
 
-    @router.post(READ_PATH, **_protected(*_PROBLEMS))
-    async def read(request: ReadRequest) -> ReadResponse:
+    @router.post(READ_PATH, response_model=ReadResponse, **_protected(*_PROBLEMS))
+    async def read(request: ReadRequest) -> Response:
         """Answer escalated texts, by label name."""
         if request.labels is not None and set(request.labels) != labels:
             detail = "The server's model has other labels. Get its file from /v1/skim.tflite."
@@ -60,14 +71,20 @@ def api_routes(cascade: Cascade, metrics: Metrics) -> APIRouter:
         if stale:
             metrics.stale.inc()
         results = await batcher.read(request.texts)
-        readings = [Reading(label=r.label, confidence=r.confidence) for r in results]
-        return ReadResponse(results=readings, model_id=info.model_id, stale=stale)
+        metrics.count(results)
+        if capture:
+            metrics.captured(capture.add(request.texts)).inc(len(results))
+        if not request.fallbacks and any(result.source == "fallback" for result in results):
+            raise HTTPException(502, _PROBLEMS[502])
+        readings = [_reading(result, request.scores) for result in results]
+        return JSONResponse({"results": readings, "model_id": info.model_id, "stale": stale})
 
     @router.get("/v1/model", **_protected())
     async def model() -> ModelResponse:
         """Describe the model and the limits of a request."""
         return ModelResponse(
             **cascade.skim.info,
+            capture=capture is not None,
             threshold=info.threshold,
             skim_sha256=checksum,
             skim_bytes=len(cascade.files.skim),
@@ -101,6 +118,13 @@ def api_routes(cascade: Cascade, metrics: Metrics) -> APIRouter:
         return Response(metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
     return router
+
+
+def _reading(result: Result, with_scores: bool) -> dict[str, Any]:
+    """Write a `Reading`. Validating one would take longer than a BiLSTM takes to read."""
+    names = ["label", "confidence", "labels", "familiarity", *["scores"] * with_scores]
+    marks = {"fallback": True} if result.source == "fallback" else {}
+    return {name: getattr(result, name) for name in names} | marks
 
 
 def _protected(*statuses: int) -> dict[str, Any]:

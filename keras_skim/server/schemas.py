@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictBool
 
 from keras_skim.network.wire import MAX_TEXTS
 from keras_skim.text.encoding import MAX_CHARS
@@ -22,13 +22,24 @@ class ReadRequest(BaseModel):
     labels: list[str] | None = Field(
         None, fail_fast=True, description="If they are not the server's, in any order: a 409."
     )
+    scores: StrictBool = Field(False, description="Add every label's probability to each result.")
+    fallbacks: StrictBool = Field(
+        False,
+        description="Mark each text that the reader could not answer. Otherwise that is a 502.",
+    )
 
 
 class Reading(BaseModel):
     """What a local cascade answers for the text when it is escalated."""
 
-    label: str
+    label: str = Field(description="The first of `labels`, or empty if there is none.")
     confidence: float = Field(ge=0, le=1)
+    labels: list[str] = Field(description="The chosen labels, likeliest first.")
+    familiarity: float | None = Field(ge=0, le=1, description="Null for a model from before 0.4.0.")
+    scores: dict[str, float] | None = Field(None, description="If the request asked for them.")
+    fallback: bool = Field(
+        False, description="The reader gave no answer: this is the skim model's."
+    )
 
 
 class ReadResponse(BaseModel):
@@ -45,6 +56,9 @@ class ModelResponse(BaseModel):
     model_id: str
     format_version: int
     labels: list[str]
+    multilabel: bool = False
+    unknown: str | None = Field(None, description="The label that an unfamiliar text gets.")
+    capture: bool = Field(description="The server keeps the texts that it is sent.")
     threshold: float = Field(description="A text is escalated when its gate is above this.")
     skim_sha256: str = Field(description="Of `/v1/skim.tflite`. In quotes, it is the file's ETag.")
     skim_bytes: int

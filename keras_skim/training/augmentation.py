@@ -24,7 +24,7 @@ def augmented(texts: Sequence[str], count: int, seed: int) -> list[str]:
     split = [words for words in map(_words, texts) if words]
     everything = list(chain.from_iterable(split))
     made = []
-    for number in range(count):
+    for number in range(count if split else 0):
         words, other = (split[i] for i in rng.integers(len(split), size=2))
         changed = rng.random(len(words)) < _CHANGED
         changed[rng.integers(len(words))] = True

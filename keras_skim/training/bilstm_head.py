@@ -9,6 +9,7 @@ from keras_skim.backend import keras, tf
 from keras_skim.conversion.bilstm_file import convert_bilstm_head
 from keras_skim.conversion.check import check_bilstm_head
 from keras_skim.conversion.converter import dense
+from keras_skim.metrics.tasks import Task
 from keras_skim.models.reader import read_steps
 from keras_skim.training import settings
 from keras_skim.training.classifier import Classifier
@@ -20,7 +21,12 @@ class BiLSTMHead(Classifier):
     """Fits the head on these texts' `Encoded.steps`. A token's id is its place among them all."""
 
     def __init__(
-        self, texts: Sequence[str], steps: list[NDArray[np.float16]], labels: list[str], seed: int
+        self,
+        texts: Sequence[str],
+        steps: list[NDArray[np.float16]],
+        labels: list[str],
+        seed: int,
+        task: Task,
     ) -> None:
         how = settings.ENCODER_BILSTM
         ends = np.cumsum([1, *map(len, steps)])
@@ -40,7 +46,7 @@ class BiLSTMHead(Classifier):
         )
         model = keras.Model(ids, logits, name="reader")
         super().__init__(
-            model, labels, how.schedule, seed, lambda some: [*map(ids_of.__getitem__, some)]
+            model, labels, how.schedule, seed, task, lambda some: [*map(ids_of.__getitem__, some)]
         )
 
     def converted(
@@ -49,7 +55,7 @@ class BiLSTMHead(Classifier):
         """Return the graph of `weight` times the logits, once it is checked on these texts."""
         stored = self.model.get_layer("embedding")
         graph = convert_bilstm_head(self.model, stored.embed, len(stored.centre), weight)
-        check_bilstm_head(weight * self.logits(texts), graph, steps)
+        check_bilstm_head(weight * self.logits(texts), graph, steps, self.task)
         return graph
 
 

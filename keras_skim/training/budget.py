@@ -6,8 +6,8 @@ from dataclasses import replace
 from keras_skim.errors import SkimError
 from keras_skim.training.settings import SkimSettings
 
-_FIXED_BYTES = 157_500  # The character table and the graphs.
-_ROW_BYTES = 10.7  # A row's share of the hash table.
+_FIXED_BYTES = 166_000  # The character table and the graphs.
+_ROW_BYTES = 13.7  # A row's share of the hash table, and its count and typicality.
 _HEAD_UNITS = 64  # Room is kept for a decision head.
 _FEWEST_ROWS = 500
 # Up to this many labels lose nothing in a narrower, quicker model, and gain from its halves.
@@ -22,7 +22,7 @@ def fit_budget(settings: SkimSettings, size: int, labels: list[str]) -> tuple[Sk
     hidden, halves = _FEW_HIDDEN if few else settings.hidden, settings.halves and few
 
     def dense_bytes(hidden: int) -> int:
-        return 4 * (hidden + 1) * ((2 + halves) * width + len(labels) + _HEAD_UNITS + 2)
+        return 4 * (hidden + 1) * ((2 + halves) * (width + 3) + len(labels) + _HEAD_UNITS + 2)
 
     while hidden > 16 and dense_bytes(hidden) > room / 4:
         hidden -= 16

@@ -3,28 +3,35 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.backend import keras, tf
 from keras_skim.data.rows import Rows
-from keras_skim.metrics.confidence import combine, fit_weights
+from keras_skim.metrics.confidence import fit_weights
+from keras_skim.metrics.tasks import SINGLE_LABEL, Task, Truth, logit, task_of
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.text.batching import map_batches
 from keras_skim.training.adversarial import Adversarial
 from keras_skim.training.batches import bucketed
+from keras_skim.training.losses import CrossEntropy
 from keras_skim.training.settings import Schedule
 from keras_skim.training.trainer import fit_until_best
 
 
-def validate(logits: Floats, truth: NDArray[np.int_]) -> tuple[float, float]:
+def validate(logits: Floats, truth: Truth) -> tuple[float, float]:
     """Return the accuracy, and the loss after temperature scaling.
 
     That loss is steadier than accuracy, and does not take mere overconfidence for overfitting.
     """
-    return float(np.mean(logits.argmax(1) == truth)), fit_weights([logits], truth)[1]
+    return float(np.mean(correct(logits, truth))), fit_weights([logits], truth)[1]
+
+
+def correct(logits: Floats, truth: Truth) -> NDArray[np.bool_]:
+    """Tell which rows get exactly their own labels, with no offsets."""
+    return task_of(truth).correct(task_of(truth).decide(logits).chosen, truth)
 
 
 class Classifier:
@@ -39,10 +46,11 @@ class Classifier:
         labels: list[str],
         schedule: Schedule,
         seed: int,
+        task: Task = SINGLE_LABEL,
         tokenize: Callable[[Sequence[str]], list[NDArray[np.int32]]] | None = None,
     ) -> None:
         self.model, self.labels, self.schedule, self.seed = model, labels, schedule, seed
-        self._from_ids = model
+        self.task, self._from_ids = task, model
         if tokenize is None:
             tokenizer = model.get_layer("tokenizer")
             tokenize, self._from_ids = (
@@ -72,11 +80,9 @@ class Classifier:
             )
 
         batch_size = self.schedule.batch_size or min(max(len(rows) // 300, 32), 256)
-        batches, epoch_steps = bucketed(
-            ids, self.targets(rows) if soft is None else soft, batch_size, self.seed
-        )
-        if soft is None:
-            batches = batches.map(lambda ids, label: (ids, tf.one_hot(label, len(self.labels))))
+        targets = rows.flags(self.labels) if soft is None else soft
+        start_at_prior(self.model, self.task, targets)
+        batches, epoch_steps = bucketed(ids, targets, batch_size, self.seed)
         epochs = math.ceil(self.schedule.round_steps / epoch_steps)
         affordable = self.schedule.max_tokens / (epochs * sum(map(len, ids)) + 1)
         model = self._from_ids
@@ -86,7 +92,7 @@ class Classifier:
         fit_until_best(
             f"{self.model.name.capitalize()} {stage}".strip(),
             model,
-            keras.losses.CategoricalCrossentropy(True, self.schedule.label_smoothing),
+            CrossEntropy(self.task, self.schedule.label_smoothing),
             batches,
             epochs * epoch_steps,
             replace(self.schedule, batch_size=batch_size, max_rounds=max_rounds),
@@ -108,15 +114,22 @@ class Classifier:
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
         """Return `[texts, classes]` probabilities."""
-        return combine([self.logits(texts)], [1])
+        return self.task.probabilities(self.logits(texts).astype(float))
 
     def features(self, texts: Sequence[str]) -> Floats:
         """Return the skim trunk's last hidden layer."""
         return map_batches(self.model.get_layer("trunk"), self.tokenize(texts))
 
-    def targets(self, rows: Rows) -> NDArray[np.int_]:
-        """Return the rows' label ids."""
-        return rows.label_ids(self.labels)
+    def targets(self, rows: Rows) -> Truth:
+        """Return the rows' truth."""
+        return rows.truth(self.labels)
+
+
+def start_at_prior(model: keras.Model, task: Task, targets: NDArray[Any]) -> None:
+    """Start an untrained sigmoid at its label's share, or the first steps would only learn that."""
+    bias = model.get_layer("logits").bias
+    if task.multilabel and not np.any(bias):
+        bias.assign(logit((targets.sum(0) + 1) / (len(targets) + 2)))
 
 
 def scale_logits(model: keras.Model, scale: float) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits, without
-from keras_skim.metrics.confidence import combine, fit_weights, log_scores
+from keras_skim.metrics.confidence import fit_weights
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.terminal import note
 from keras_skim.training.augmentation import augmented
@@ -41,7 +41,8 @@ def soft_labels(
     Return None if the teacher is no better than the skim model on the validation rows, or would
     add almost nothing to the examples.
     """
-    answers, truth = log_scores(teacher(data.valid.texts)), skim.targets(data.valid)
+    task = skim.task
+    answers, truth = task.logits(teacher(data.valid.texts)), skim.targets(data.valid)
     accuracy, loss = validate(answers, truth)
     skim_accuracy, skim_loss = validate(skim.logits(data.valid.texts), truth)
     note(
@@ -66,16 +67,22 @@ def soft_labels(
     (scale,), _ = fit_weights([answers], truth)
     soft = np.full((len(texts), len(data.labels)), 1 / len(data.labels), np.float32)
     answered = teacher([*data.unlabelled, *variations, *asked])
-    soft[: len(answered)] = combine([log_scores(answered)], [scale / how.temperature])
+    soft[: len(answered)] = task.probabilities(task.logits(answered) * scale / how.temperature)
     known = soft[-len(examples) :]
     known *= 1 - how.label_weight
-    known[np.arange(len(known)), skim.targets(examples)] += how.label_weight
+    known += how.label_weight * examples.flags(data.labels)
     rows = Rows(texts, [data.labels[best] for best in soft.argmax(1)])
-    return SoftLabels(rows, soft, data.train + rows.take(range(len(data.unlabelled))))
+    return SoftLabels(
+        rows,
+        soft,
+        Rows(data.train.texts, data.train.strata()) + rows.take(range(len(data.unlabelled))),
+    )
 
 
 def _variations(data: Splits, how: DistillationSettings, seed: int) -> list[str]:
     times = min(how.variations, how.variation_chars / sum(map(len, data.train.texts)))
-    texts = augmented(data.train.texts, int(times * len(data.train)), seed)
+    texts = augmented(
+        data.train.texts, int(min(times * len(data.train), how.most_variations)), seed
+    )
     # Dropping a word from a training text can make it a held-out one.
     return without(Rows(texts, texts), data.held_out()).texts

@@ -63,16 +63,20 @@ class Encoder:
         """Tell whether a folded word is in the encoder's vocabulary, or is an emoji."""
         return word in self.source.words or word in self.emoji
 
-    def word_vectors(self, seen: Sequence[str], wanted: Collection[str]) -> Vectors:
+    def ranked_words(self, seen: Sequence[str]) -> list[str]:
+        """Return the public words of the language of `seen`, commonest first."""
+        if self.source is ENGLISH:
+            return list(self.source.words)
+        return _spelled_like(list(self.source.words), seen)[:_MULTILINGUAL_WORDS]
+
+    def word_vectors(self, ranked: list[str], wanted: Collection[str]) -> Vectors:
         """Return the encoder's reading of each word alone: public words, then the wanted ones.
 
-        The public ones are the emoji and the English encoder's words, or the commonest of the
-        multilingual one's that are spelled like `seen`.
+        The public ones are the emoji and the `ranked_words`.
         """
         if self.source is ENGLISH:
             vectors = self._english_vectors()
         else:
-            ranked = _spelled_like(list(self.source.words), seen)[:_MULTILINGUAL_WORDS]
             vectors = self._read(_interleaved(ranked, self.emoji))
         return vectors | self._read([word for word in wanted if word not in vectors])
 

@@ -10,29 +10,40 @@ from keras_skim.backend import keras
 from keras_skim.conversion.skim_file import convert_skim
 from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError, checked_path
-from keras_skim.metrics.outcomes import READER_ALONE
+from keras_skim.metrics.policy import Policy
 from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
 from keras_skim.options import BUILT_IN_READERS, DEFAULT_POOLING, Options
+from keras_skim.readers.protocol import DEFAULT_DEADLINE
 from keras_skim.runtime import folder
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.manifest import SKIM_VERSION, ModelFiles, ModelInfo
 from keras_skim.runtime.seen import Seen
 from keras_skim.training.recipes import Trained
+from keras_skim.training.typicality import Typicality
 
 
-def export(trained: Trained, data: Splits, options: Options) -> Cascade:
+def export(
+    trained: Trained, typicality: Typicality, policy: Policy, data: Splits, options: Options
+) -> Cascade:
     """Convert the skim model, and put it with the reader and what describes them."""
-    reader, model_id = trained.reader.reader, _model_id(trained, data.labels)
-    about = {"format_version": SKIM_VERSION, "model_id": model_id, "labels": data.labels}
-    skim = convert_skim(trained.skim, about)
+    reader, model_id = trained.reader.reader, _model_id(trained, data.answers)
+    about: dict[str, Any] = {"format_version": 1, "model_id": model_id, "labels": data.answers}
+    about["reject"] = policy.reject
+    if reader.deadline != DEFAULT_DEADLINE:
+        about["deadline"] = reader.deadline
+    if data.unknown:
+        about["unknown"] = data.unknown
+    if policy.multilabel:  # Clients that take the highest score for the answer must refuse it.
+        about |= {"format_version": SKIM_VERSION, "multilabel": True}
+    skim = convert_skim(trained.skim, typicality.weights, policy, about)
     if options.max_size and len(skim) > options.max_size:
         raise SkimError(f"skim.tflite came to {len(skim):,} bytes. Raise --max-size.")
     info = ModelInfo(
         model_id=model_id,
-        labels=data.labels,
+        labels=data.answers,
         threshold=ESCALATE_NOTHING,
         threshold_rule={},
-        weights=READER_ALONE._asdict(),
+        policy=policy,
         seed=options.seed,
         settings=_settings(trained, data, options),
         reader=reader.kind,
@@ -42,8 +53,6 @@ def export(trained: Trained, data: Splits, options: Options) -> Cascade:
         valid=data.valid.texts,
         calibration=data.promise.texts,
     )
-    if trained.out_of_fold:
-        seen = seen.with_gates(data.train.texts, trained.out_of_fold.gate.tolist())
     models = {folder.SKIM_KERAS: trained.skim, folder.READER_KERAS: trained.reader.keras_model}
     extras = {name: _keras_bytes(model) for name, model in models.items() if model is not None}
     files = ModelFiles(info, skim, reader.content, {**extras, folder.SEEN: seen.content()})
@@ -51,16 +60,15 @@ def export(trained: Trained, data: Splits, options: Options) -> Cascade:
 
 
 def _settings(trained: Trained, data: Splits, options: Options) -> dict[str, Any]:
-    """Record the options without their paths, which would tell of the user's machine."""
-    decision = isinstance(trained.skim.get_layer("gate"), keras.Model)
+    """Record the options without paths and addresses, which would tell of the user's machine."""
     return {
-        **vars(options),
+        **{name: value for name, value in vars(options).items() if not name.startswith("llm_")},
         **{role: _name(getattr(options, role)) for role in ("reader", "teacher")},
         "pooling": options.pooling or DEFAULT_POOLING,
         "taught": list(trained.distilled),
+        "model_labelled": data.model_labelled,
         "unlabelled": len(data.unlabelled),
         "vectors": Path(options.vectors or "").name,
-        "gate": "decision" if decision else "threshold",
     }
 
 

@@ -8,11 +8,13 @@ from sklearn.linear_model import LogisticRegression
 
 from keras_skim.backend import keras
 from keras_skim.data.splits import Splits
+from keras_skim.metrics.tasks import Flags, Task, task_of
 from keras_skim.terminal import note
 from keras_skim.text.batching import map_batches
 from keras_skim.text.pieces import Pieces
 from keras_skim.training.batches import bucketed
 from keras_skim.training.classifier import traced, validate
+from keras_skim.training.losses import CrossEntropy
 from keras_skim.training.settings import EncoderSettings, Schedule
 from keras_skim.training.trainer import fit_until_best
 
@@ -27,15 +29,14 @@ def fine_tune(
     rows = data.examples()
     note("Encoder: fitting a head to the frozen model")
     ids, valid_ids = pieces.tokenize(rows.texts), pieces.tokenize(data.valid.texts)
-    label_ids = rows.label_ids(data.labels)
-    _fit_head(model, ids, label_ids, settings)
-    truth, logits = data.valid.label_ids(data.labels), traced(model)
+    truth, logits = data.valid.truth(data.labels), traced(model)
+    targets, task = rows.flags(data.labels), task_of(truth)
+    _fit_head(model, ids, targets, task, settings)
 
     def evaluate() -> tuple[float, str]:
         accuracy, loss = validate(map_batches(logits, valid_ids, settings.batch_pieces), truth)
         return -loss, f"accuracy {accuracy:.1%}, loss {loss:.3f}"
 
-    targets = np.eye(len(data.labels), dtype=np.float32)[label_ids]
     batches, steps = bucketed(ids, targets, settings.batch_size, seed, settings.batch_pieces)
     epochs = max(min(settings.epochs, settings.max_pieces // sum(map(len, ids))), 1)
     rate = settings.learning_rate * (384 / model.get_layer("words").output_dim) ** 2
@@ -44,7 +45,7 @@ def fine_tune(
     rates = keras.optimizers.schedules.CosineDecay(
         0.0, epochs * steps - warmup + 1, warmup_target=rate, warmup_steps=warmup
     )
-    loss = keras.losses.CategoricalCrossentropy(True, settings.label_smoothing)
+    loss = CrossEntropy(task, settings.label_smoothing)
     schedule = Schedule(rates, max_rounds=epochs, patience=epochs)
     fit_until_best("Encoder", model, loss, batches, steps, schedule, evaluate)
 
@@ -52,21 +53,30 @@ def fine_tune(
 def _fit_head(
     model: keras.Model,
     ids: list[NDArray[np.int32]],
-    targets: NDArray[np.int_],
+    targets: Flags,
+    task: Task,
     settings: EncoderSettings,
 ) -> None:
-    # A sample that has every label.
-    firsts = np.unique(targets, return_index=True)[1]
+    # A sample in which each label has a row, and lacks one.
+    firsts = np.append(targets.argmax(0), targets.argmin(0))
     step = 1 + sum(map(len, ids)) // settings.probe_pieces
     sample = np.union1d(firsts, np.arange(0, len(ids), step))
     head = model.get_layer("logits")
     pooled = traced(keras.Model(model.input, head.input))
     features = map_batches(pooled, [ids[i] for i in sample.tolist()], settings.batch_pieces)
     centre, spread = features.mean(0), np.linalg.norm(features.std(0)) + 1e-6
-    probe = LogisticRegression(C=settings.probe_c, max_iter=300)
-    probe.fit((features - centre) / spread, targets[sample])
     kernel, bias = np.zeros_like(head.kernel), np.zeros_like(head.bias)
-    known = probe.classes_[-len(probe.coef_) :]  # Of two classes, only the second has weights.
-    kernel[:, known] = probe.coef_.T / spread
-    bias[known] = probe.intercept_
+    for labels, answers in _questions(targets[sample], task):
+        probe = LogisticRegression(C=settings.probe_c, max_iter=300)
+        probe.fit((features - centre) / spread, answers)
+        known = labels[-len(probe.coef_) :]  # Of two classes, only the second has weights.
+        kernel[:, known], bias[known] = probe.coef_.T / spread, probe.intercept_
     head.set_weights([kernel, bias - centre @ kernel])
+
+
+def _questions(targets: Flags, task: Task) -> list[tuple[NDArray[np.int_], NDArray[np.int_]]]:
+    """Return the labels of each classifier to fit, and each row's class for it."""
+    if not task.multilabel:
+        return [(np.flatnonzero(targets.any(0)), targets.argmax(1))]
+    mixed = np.flatnonzero(targets.any(0) & ~targets.all(0))
+    return [(label, targets[:, label[0]].astype(int)) for label in mixed[:, None]]

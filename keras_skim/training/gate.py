@@ -9,9 +9,12 @@ import numpy as np
 from keras_skim.backend import keras, tf
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import hold_out
-from keras_skim.metrics.outcomes import READER_ALONE, Outcomes, Weights
+from keras_skim.metrics.confidence import fit_weights
+from keras_skim.metrics.intervals import mean_and_error
+from keras_skim.metrics.outcomes import HeldOut, Outcomes
+from keras_skim.metrics.policy import READER_ALONE, Policy, Reading, Weights
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.models import ThresholdGate, build_decision_head
+from keras_skim.models import build_decision_head
 from keras_skim.options import Options
 from keras_skim.terminal import note
 from keras_skim.training import settings
@@ -32,17 +35,22 @@ class Pair:
     def weighted_on(self, valid: Rows) -> "Pair":
         """Fit the weights, as those of the exported cascade will be."""
         both = self.outcomes(valid)
-        return replace(self, weights=Weights.fit(both.skim, both.reader, both.truth))
+        reader = self.skim.task.logits(both.reader.probabilities)
+        return replace(self, weights=Weights(*fit_weights([both.skim, reader], both.truth)[0]))
 
     def escalated(self, texts: Sequence[str]) -> Floats:
         """Return the probabilities of an escalated answer."""
-        return self.weights.combine(self.skim.probabilities(texts), self.read(texts))
+        logits = self._policy.combined(self.skim.logits(texts), Reading(self.read(texts)))
+        return self.skim.task.probabilities(logits)
 
     def outcomes(self, rows: Rows) -> Outcomes:
         """Run both models on labelled rows, under the probability threshold's gate."""
-        scores = self.skim.probabilities(rows.texts)
-        gate = np.ravel(ThresholdGate()(scores))
-        return Outcomes(self.skim.targets(rows), gate, scores, self.read(rows.texts), self.weights)
+        readings = (Reading(read(rows.texts)) for read in (self.skim.probabilities, self.read))
+        return HeldOut(self.skim.targets(rows), *readings).outcomes(self._policy)
+
+    @property
+    def _policy(self) -> Policy:
+        return Policy(self.skim.task.multilabel, weights=self.weights)
 
 
 def choose_gate(pair: Pair, valid: Rows, options: Options) -> tuple[keras.Model | None, Rows]:
@@ -51,7 +59,7 @@ def choose_gate(pair: Pair, valid: Rows, options: Options) -> tuple[keras.Model 
     The head learns from half of the validation rows, and is compared on the other half. It reads
     the finished trunk, so the file holds one table whichever gate wins.
     """
-    if options.gate == "threshold":
+    if options.gate == "threshold" or (pair.skim.task.multilabel and not options.gate):
         return None, valid
     gate_train, gate_valid = hold_out(valid, len(valid) / 2, options.seed)
     gate_valid = gate_valid or gate_train  # Only when no label has two validation rows.
@@ -96,10 +104,9 @@ def head_wins(gate: Floats, outcomes: Outcomes) -> bool:
     """Tell whether a head's gates beat the threshold's in AUC by over two standard errors."""
     threshold = outcomes.trade_off
     learned = replace(threshold, gate=gate)
-    gain = learned.auc_by_text - threshold.auc_by_text
-    error = 2 * gain.std() / math.sqrt(len(gain))
+    gain, error = mean_and_error(learned.auc_by_text - threshold.auc_by_text)
     note(
         f"Gate: on other rows, the head's AUC is {learned.auc * 100:.2f} and the threshold's "
         f"{threshold.auc * 100:.2f}, give or take {error * 100:.2f}"
     )
-    return bool(gain.mean() > error + 1e-9)
+    return gain > error + 1e-9

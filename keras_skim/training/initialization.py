@@ -4,6 +4,8 @@ import numpy as np
 
 from keras_skim.backend import keras
 from keras_skim.data.rows import Rows
+from keras_skim.data.splits import Splits
+from keras_skim.metrics.tasks import task_for
 from keras_skim.models import ProjectedEmbedding, Tokenizer, build_reader, build_skim
 from keras_skim.models.embedding import NgramEmbedding
 from keras_skim.options import DEFAULT_POOLING, DEFAULT_SIZE, Options
@@ -14,10 +16,10 @@ from keras_skim.training.vocabulary import Vocabulary
 
 
 def default_skim(
-    vocabulary: Vocabulary, texts: Rows, labels: list[str], settings: SkimSettings, options: Options
+    vocabulary: Vocabulary, texts: Rows, data: Splits, settings: SkimSettings, options: Options
 ) -> Classifier:
     """Words, pairs and n-grams within the size budget, each with a projected vector and a row."""
-    settings, rows = fit_budget(settings, options.max_size or DEFAULT_SIZE, labels)
+    settings, rows = fit_budget(settings, options.max_size or DEFAULT_SIZE, data.answers)
     tokenizer = vocabulary.skim_tokenizer(rows, texts)
     table, _ = vocabulary.table(tokenizer)
     holding = vocabulary.texts_holding(tokenizer, texts.texts)
@@ -25,11 +27,11 @@ def default_skim(
         table *= 1 - np.log1p(holding)[:, None] / np.log(len(texts) + 2)
     own = vocabulary.trainable(tokenizer, holding)
     embedding = NgramEmbedding.from_vectors(table, own, settings.width).with_ngrams(tokenizer)
-    return _skim(tokenizer, embedding, labels, settings, options)
+    return _skim(tokenizer, embedding, data, settings, options)
 
 
 def paper_skim(
-    vocabulary: Vocabulary, labels: list[str], settings: SkimSettings, options: Options
+    vocabulary: Vocabulary, data: Splits, settings: SkimSettings, options: Options
 ) -> Classifier:
     """Words alone, whose vectors start as GloVe's and are updated in training."""
     tokenizer = vocabulary.tokenizer()
@@ -37,18 +39,18 @@ def paper_skim(
     width = table.shape[1] if vocabulary.vectors else settings.width
     weights = [table] if vocabulary.vectors else None
     embedding = keras.layers.Embedding(len(table), width, weights=weights, name="embedding")
-    return _skim(tokenizer, embedding, labels, settings, options)
+    return _skim(tokenizer, embedding, data, settings, options)
 
 
 def new_bilstm(
-    vocabulary: Vocabulary, labels: list[str], settings: ReaderSettings, options: Options
+    vocabulary: Vocabulary, data: Splits, settings: ReaderSettings, options: Options
 ) -> Classifier:
     """Frozen vectors under a projection. Only words that have no vector get a row to train."""
     tokenizer = vocabulary.tokenizer()
     model = build_reader(
         tokenizer,
         ProjectedEmbedding.from_vectors(*vocabulary.table(tokenizer), settings.width),
-        len(labels),
+        len(data.labels),
         options.pooling or DEFAULT_POOLING,
         settings.units,
         settings.hidden,
@@ -56,24 +58,26 @@ def new_bilstm(
         settings.input_dropout,
         settings.word_dropout,
     )
-    return Classifier(model, labels, settings.schedule, options.seed)
+    task = task_for(data.train.multilabel)
+    return Classifier(model, data.labels, settings.schedule, options.seed, task)
 
 
 def _skim(
     tokenizer: Tokenizer,
     embedding: keras.Layer,
-    labels: list[str],
+    data: Splits,
     settings: SkimSettings,
     options: Options,
 ) -> Classifier:
     model = build_skim(
         tokenizer,
         embedding,
-        len(labels),
+        len(data.labels),
         settings.hidden,
         settings.plain_average,
         settings.dropout,
         settings.word_dropout,
         settings.halves,
     )
-    return Classifier(model, labels, settings.schedule, options.seed)
+    task = task_for(data.train.multilabel)
+    return Classifier(model, data.labels, settings.schedule, options.seed, task)

@@ -1,27 +1,39 @@
 """A whole training run: train, export, set the threshold, measure."""
 
 from dataclasses import replace
+from functools import partial
 
 from keras_skim.backend import keras, tf
-from keras_skim.conversion.check import check_skim
+from keras_skim.conversion.check import check_skim, skim_outputs
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
-from keras_skim.metrics.outcomes import Outcomes, Weights
+from keras_skim.metrics.outcomes import HeldOut, Outcomes
+from keras_skim.metrics.policy import Reading
 from keras_skim.options import Options
 from keras_skim.report.measure import Report, build_report
 from keras_skim.report.page import report_files
-from keras_skim.runtime.calibration import at_default_point, at_promise, at_share, outcomes_on
+from keras_skim.runtime.calibration import outcomes_on
 from keras_skim.runtime.cascade import Cascade
+from keras_skim.runtime.folder import SEEN
+from keras_skim.runtime.seen import Seen
 from keras_skim.terminal import note
+from keras_skim.training.decisions import decided, first_policy
 from keras_skim.training.encoder import Encoder
 from keras_skim.training.encoder_reader import ReaderBuilder
 from keras_skim.training.export import export
 from keras_skim.training.few_shot import few_shot_recipe
+from keras_skim.training.label_errors import label_errors, out_of_fold_scores
 from keras_skim.training.preparation import External, Plan
 from keras_skim.training.readers import TrainedReader, external_reader
 from keras_skim.training.recipes import Trained, default_recipe, paper_recipe
 from keras_skim.training.settings import DEFAULT_VECTORS
+from keras_skim.training.typicality import Typicality
 from keras_skim.training.vocabulary import Vocabulary
+
+_NO_SAMPLE = (
+    "These texts were made up or captured, so the figures say little about what users type. Set "
+    "the threshold on a sample of that: calibrate MODEL SAMPLE --max-loss 0.02 --no-labels"
+)
 
 
 def seed_everything(seed: int) -> None:
@@ -36,39 +48,74 @@ def train_cascade(plan: Plan, options: Options) -> tuple[Cascade, Report]:
     seed_everything(options.seed)
     vectors = plan.encoder.name if plan.encoder else DEFAULT_VECTORS[options.recipe]
     options = replace(options, vectors=options.vectors or vectors)
-    vocabulary = Vocabulary([*data.sentences(), *data.unlabelled], encoder or str(options.vectors))
-    builder = ReaderBuilder(encoder, vocabulary, data.labels) if encoder else None
+    vocabulary = Vocabulary(
+        [*data.sentences(), *data.unlabelled, *data.descriptions_only()],
+        encoder or str(options.vectors),
+    )
+    builder = ReaderBuilder(encoder, vocabulary, data) if encoder else None
+    external = _readers(plan.external, data, options)
     if options.recipe == "paper":
         trained = paper_recipe(data, vocabulary, options)
     elif builder and data.folded:
-        trained = few_shot_recipe(data, vocabulary, builder, options)
+        trained = few_shot_recipe(data, vocabulary, options, external, builder)
     else:
-        external = _readers(plan.external, data, options)
         trained = default_recipe(data, vocabulary, options, external, builder)
 
     note("Exporting to int8, and comparing the files with Keras")
-    cascade, measured = export(trained, data, options), data.test or data.train
+    texts = data.train.ordinary(data.unknown).texts + data.descriptions_only()
+    typicality = Typicality.fit(vocabulary, trained.skim.get_layer("tokenizer"), texts)
+    head = isinstance(trained.skim.get_layer("gate"), keras.Model)
+    policy = first_policy(_held_out(trained, typicality, data), data, options, head)
+    cascade, measured = export(trained, typicality, policy, data, options), data.test or data.train
+    outcomes_of = partial(_outcomes, trained)
+    cascade = decided(cascade, outcomes_of, data, trained.threshold_rows, options)
     agreement = {
-        "skim": check_skim(trained.skim, cascade.skim, measured.texts),
+        "skim": check_skim(
+            trained.skim, typicality.of, cascade.policy, cascade.skim, measured.texts
+        ),
         "reader": trained.reader.agreement,
     }
-    cascade = _calibrated(cascade, trained, data, options)
+    extras = dict(cascade.files.extras)
+    if trained.out_of_fold and data.sampled:
+        gates = trained.out_of_fold.outcomes(cascade.policy).gate.tolist()
+        extras[SEEN] = Seen.of(cascade).with_gates(data.train.texts, gates).content()
+    cascade, report = _measured(cascade, trained, plan, options.seed)
+    report.figures["same_label_as_keras"] = {k: v for k, v in agreement.items() if v is not None}
+    return cascade.changed(extras=extras | report_files(report)), report
 
+
+def _measured(cascade: Cascade, trained: Trained, plan: Plan, seed: int) -> tuple[Cascade, Report]:
+    """Return the cascade with its reader as shipped, and its report."""
+    data, task = plan.data, cascade.policy.task
     if data.test:
         note(f"Measuring the files on {len(data.test):,} test rows")
-    outcomes = _outcomes(cascade, trained, data.test)
+    outcomes = _outcomes(trained, cascade, data.test)
+    folded = trained.out_of_fold and trained.out_of_fold.outcomes(cascade.policy)
     # Time the reader itself, not its cache.
     cascade = Cascade.from_files(cascade.files, trained.reader.shipped())
+    by_teacher = data.model_labelled and not (data.test and data.true_test)
     notes = [*filter(None, [trained.reader.choice]), *data.notes]
-    report = build_report(cascade, measured.texts, outcomes, notes, out_of_fold=not data.test)
-    report.figures["same_label_as_keras"] = {k: v for k, v in agreement.items() if v is not None}
-    if data.test and trained.out_of_fold:
-        curve = _outcomes(cascade, trained, Rows([], [])).trade_off.curve
+    texts = (data.test or data.train).texts
+    report = build_report(cascade, texts, outcomes, notes, not data.test, by_teacher)
+    if by_teacher and not data.sampled:
+        report.figures["notes"].append(_NO_SAMPLE)
+        report.examples.clear()
+    if data.test and folded and not data.model_labelled:
+        curve = folded.trade_off.curve
         report.figures["out_of_fold_accuracy"] = {
-            "skim": float(curve[0]),
-            "reader": float(curve[-1]),
+            "skim": curve[0].item(),
+            "reader": curve[-1].item(),
         }
-    return cascade.changed(extras={**cascade.files.extras, **report_files(report)}), report
+    if source := plan.source:
+        source = source.ordinary(data.unknown)
+        labels = data.labels[: outcomes.skim.shape[1]]
+        if folded:
+            scores = task.probabilities(folded.policy.combined(folded.skim, folded.reader))
+            report.suspect(label_errors(source, data.train, scores, labels, task))
+        else:
+            scores = out_of_fold_scores(source, labels, task, seed)
+            report.suspect(label_errors(source, source, scores, labels, task))
+    return cascade, report
 
 
 def _readers(external: External, data: Splits, options: Options) -> dict[str, TrainedReader]:
@@ -78,25 +125,18 @@ def _readers(external: External, data: Splits, options: Options) -> dict[str, Tr
     return {role: readers[id(model)] for role, model in external.items()}
 
 
-def _calibrated(cascade: Cascade, trained: Trained, data: Splits, options: Options) -> Cascade:
-    """Fit the weights of an escalated answer, and then set the threshold."""
-    valid = _outcomes(cascade, trained, data.valid)
-    skim = None if options.recipe == "paper" else valid.skim
-    weights = Weights.fit(skim, valid.reader, valid.truth)
-    cascade = cascade.changed(info=replace(cascade.info, weights=weights._asdict()))
-    if options.max_loss is not None:
-        return at_promise(cascade, data.promise, options.max_loss)
-    trade_off = _outcomes(cascade, trained, trained.threshold_rows).trade_off
-    if options.escalate is not None:
-        cascade = at_share(cascade, trade_off.gate, options.escalate)
-    else:
-        cascade = at_default_point(cascade, trade_off)
-    rule = cascade.info.threshold_rule | ({} if trained.threshold_rows else {"out_of_fold": True})
-    return cascade.changed(info=replace(cascade.info, threshold_rule=rule))
+def _held_out(trained: Trained, typicality: Typicality, data: Splits) -> HeldOut:
+    """Read the validation rows or, where there are none, take the out-of-fold readings."""
+    if trained.out_of_fold and not data.valid:
+        return trained.out_of_fold
+    texts = data.valid.texts
+    ids = trained.skim.get_layer("tokenizer").tokenize(texts)
+    skim = Reading(skim_outputs(trained.skim, texts)[0], typicality.of(ids))
+    return HeldOut(data.valid.truth(data.labels), skim, trained.reader.reader.assess(texts))
 
 
-def _outcomes(cascade: Cascade, trained: Trained, rows: Rows) -> Outcomes:
+def _outcomes(trained: Trained, cascade: Cascade, rows: Rows) -> Outcomes:
     """Run the files on held-out rows or, where there are none, take the out-of-fold answers."""
     if rows or trained.out_of_fold is None:
         return outcomes_on(cascade, rows)
-    return replace(trained.out_of_fold, weights=cascade.weights)
+    return trained.out_of_fold.outcomes(cascade.policy)

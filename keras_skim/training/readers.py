@@ -12,11 +12,12 @@ from keras_skim.conversion.check import check_bilstm, check_transformer
 from keras_skim.conversion.transformer_file import convert_transformer
 from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
+from keras_skim.metrics.tasks import task_for
 from keras_skim.models import fold_embeddings
 from keras_skim.models.encoder import build_encoder
 from keras_skim.options import TextFunction
 from keras_skim.pretrained.checkpoint import Checkpoint
-from keras_skim.readers import BiLSTMReader, FunctionReader, Reader, TransformerReader
+from keras_skim.readers import BiLSTMReader, FunctionReader, LLMReader, Reader, TransformerReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.terminal import note
 from keras_skim.training import settings
@@ -44,43 +45,50 @@ class TrainedReader:
         """Return the reader as users will run it: on one thread, and with no cache."""
         reader = self.reader.uncached
         self.reader.close()
+        if isinstance(reader, LLMReader):
+            return reader.anew()
         return reader.load(reader.content, reader.labels) if reader.content else reader
 
 
 def exported_bilstm(bilstm: Classifier, data: Splits) -> TrainedReader:
     """Convert a fitted BiLSTM, and check the file."""
     model = fold_embeddings(bilstm.model)
-    reader = BiLSTMReader(convert_bilstm(model), data.labels)
-    return TrainedReader(CachedReader(reader), check_bilstm(model, reader, data.test.texts), model)
+    reader = BiLSTMReader(convert_bilstm(model, bilstm.task), data.labels)
+    agreement = check_bilstm(model, reader, data.test.texts, bilstm.task)
+    return TrainedReader(CachedReader(reader), agreement, model)
 
 
-def external_reader(model: Checkpoint | TextFunction, data: Splits, seed: int) -> TrainedReader:
-    """Wrap the user's function, or export a Hugging Face checkpoint."""
+def external_reader(
+    model: Checkpoint | TextFunction | CachedReader, data: Splits, seed: int
+) -> TrainedReader:
+    """Wrap the user's function or an LLM, or export a Hugging Face checkpoint."""
+    if isinstance(model, CachedReader):
+        return TrainedReader(model)
     if isinstance(model, Checkpoint):
         return _transformer(model, data, seed)
-    reader = CachedReader(checked := FunctionReader(model, data.labels))
+    reader = CachedReader(checked := FunctionReader(model, data.labels, data.train.multilabel))
     answers = reader(data.valid.texts).argmax(1)
-    if checked.unnamed:
+    if checked.unnamed and not data.train.multilabel:
         _check_order(answers, data)
     return TrainedReader(reader)
 
 
 def _transformer(checkpoint: Checkpoint, data: Splits, seed: int) -> TrainedReader:
-    model = build_encoder(checkpoint, len(data.labels))
+    model, task = build_encoder(checkpoint, len(data.labels)), task_for(data.train.multilabel)
     if checkpoint.columns is None:
         fine_tune(model, checkpoint.pieces, data, settings.DEFAULT_ENCODER, seed)
     note(f"Exporting {checkpoint.name} to int8, and comparing the file with Keras")
     columns = checkpoint.columns or list(range(len(data.labels)))
-    content = convert_transformer(model, checkpoint.pieces, columns, data.train.texts)
+    content = convert_transformer(model, checkpoint.pieces, columns, data.train.texts, task)
     reader = TransformerReader(content, data.labels, CORES)
-    agreement = check_transformer(model, columns, reader, data.test.texts)
+    agreement = check_transformer(model, columns, reader, data.test.texts, task)
     return TrainedReader(CachedReader(reader, persistent=True), agreement)
 
 
 def _check_order(answers: NDArray[np.intp], data: Splits) -> None:
     """Refuse unnamed columns that would be right far more often in another order."""
     counts = np.zeros((len(data.labels),) * 2)
-    np.add.at(counts, (answers, data.valid.label_ids(data.labels)), 1)
+    np.add.at(counts, (answers, data.valid.truth(data.labels)), 1)
     columns, best = linear_sum_assignment(counts, maximize=True)
     right, reordered = np.trace(counts), counts[columns, best].sum()
     if reordered - right > max(3 * np.sqrt(reordered + right), counts.sum() / 5):

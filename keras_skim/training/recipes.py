@@ -7,7 +7,7 @@ from typing import NamedTuple
 from keras_skim.backend import keras
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
-from keras_skim.metrics.outcomes import Outcomes
+from keras_skim.metrics.outcomes import HeldOut
 from keras_skim.models import add_gate, fold_embeddings, frozen_trunk
 from keras_skim.options import Options
 from keras_skim.terminal import note
@@ -21,6 +21,7 @@ from keras_skim.training.encoder_reader import (
 )
 from keras_skim.training.gate import Pair, choose_gate, train_head
 from keras_skim.training.initialization import default_skim, new_bilstm, paper_skim
+from keras_skim.training.llm import llm_distillation
 from keras_skim.training.readers import TrainedReader, exported_bilstm
 from keras_skim.training.settings import DEFAULT_VECTORS
 from keras_skim.training.vocabulary import Vocabulary
@@ -39,13 +40,13 @@ class Trained(NamedTuple):
     reader: TrainedReader
     threshold_rows: Rows
     distilled: tuple[str, ...] = ()
-    out_of_fold: Outcomes | None = None
+    out_of_fold: HeldOut | None = None
 
 
 def paper_recipe(data: Splits, vocabulary: Vocabulary, options: Options) -> Trained:
     """Figure 4 of Johansen and Socher 2017, "Learning when to skim and when to read"."""
-    skim = paper_skim(vocabulary, data.labels, settings.PAPER_SKIM, options)
-    reader = new_bilstm(vocabulary, data.labels, settings.PAPER_READER, options)
+    skim = paper_skim(vocabulary, data, settings.PAPER_SKIM, options)
+    reader = new_bilstm(vocabulary, data, settings.PAPER_READER, options)
     model_train, decision_train = data.hold_out_examples(settings.PAPER_GATE_SHARE, options.seed)
 
     # Train both models on 80% of the sentences.
@@ -64,7 +65,8 @@ def paper_recipe(data: Splits, vocabulary: Vocabulary, options: Options) -> Trai
         model.fit(data.examples(), data.valid, stop_on="accuracy", stage="on all")
 
     skim.calibrate(data.valid)
-    return Trained(add_gate(skim.model, head, trunk), exported_bilstm(reader, data), data.valid)
+    gated = add_gate(skim.model, head, trunk, skim.task)
+    return Trained(gated, exported_bilstm(reader, data), data.valid)
 
 
 def default_recipe(
@@ -81,18 +83,20 @@ def default_recipe(
     """
     # The skim model learns from the labels alone first. A teacher has to beat it.
     vocabulary.whiten()
-    skim = default_skim(vocabulary, data.train, data.labels, settings.DEFAULT_SKIM, options)
+    skim = default_skim(vocabulary, data.train, data, settings.DEFAULT_SKIM, options)
     skim.fit(data.examples(), data.valid, stop_on="loss")
     soft = None
     if teacher := external.get("teacher"):
-        soft = soft_labels(teacher.reader, skim, data, settings.DISTILLATION, options.seed)
+        how = llm_distillation(data) if teacher.reader.kind == "llm" else settings.DISTILLATION
+        soft = soft_labels(teacher.reader, skim, data, how, options.seed)
 
     # The reader is the user's own, or the encoder where that pays, or else the BiLSTM.
     reader, distilled = external.get("reader"), []
+    builder = None if reader else builder
     why_not = reason_against_encoder(builder, skim, data, options.seed) if builder else None
     if builder and not why_not:
         reader = teacher = fit_encoder_reader(builder, data, options.seed)
-        if options.teacher != "none":
+        if options.teacher != "none" and not soft:
             soft = soft_labels(
                 reader.reader, skim, data, settings.ENCODER_DISTILLATION, options.seed
             )
@@ -114,7 +118,7 @@ def default_recipe(
 
     pair = Pair(skim, reader.reader).weighted_on(data.valid)
     head, threshold_rows = choose_gate(pair, data.valid, options)
-    gated = add_gate(fold_embeddings(skim.model), head)
+    gated = add_gate(fold_embeddings(skim.model), head, task=skim.task)
     return Trained(gated, reader, threshold_rows, tuple(distilled))
 
 
@@ -130,7 +134,7 @@ def _fit_bilstm(
     data: Splits, vocabulary: Vocabulary, options: Options, soft: SoftLabels | None
 ) -> TrainedReader:
     how = settings.STUDENT_READER if soft else settings.DEFAULT_READER
-    bilstm = new_bilstm(vocabulary, data.labels, how, options)
+    bilstm = new_bilstm(vocabulary, data, how, options)
     if soft:
         bilstm.fit(soft.rows, data.valid, "loss", "distilled", soft.probabilities)
     else:
@@ -141,7 +145,7 @@ def _fit_bilstm(
 def _better_student(
     skim: Classifier, soft: SoftLabels, data: Splits, vocabulary: Vocabulary, options: Options
 ) -> Classifier | None:
-    student = default_skim(vocabulary, soft.real, data.labels, settings.STUDENT_SKIM, options)
+    student = default_skim(vocabulary, soft.real, data, settings.STUDENT_SKIM, options)
     student.fit(soft.rows, data.valid, "loss", "distilled", soft.probabilities)
     if student.loss(data.valid) < skim.loss(data.valid):
         return student

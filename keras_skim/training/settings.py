@@ -117,6 +117,7 @@ class DistillationSettings:
         label_weight: What an example's own label counts for, beside the teacher's answer.
         variations: How many are made of each training text, up to `variation_chars` in all.
         ask_about_examples: Without it, `label_weight` only smooths an example's own label.
+        most_variations: A bound on their number.
     """
 
     temperature: float = 1.5
@@ -124,6 +125,7 @@ class DistillationSettings:
     variations: float = 4
     variation_chars: int = 2_500_000
     ask_about_examples: bool = True
+    most_variations: float = float("inf")
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,7 @@ class FewShotSettings:
 
     Attributes:
         variations: How many are made of each row, up to `variation_pieces` in all.
+        name_boost: How much larger the target of a label's name is, where the label has no rows.
         row_weight: How much more often a row is drawn than a variation.
         words: How many public words the teacher labels, beside the emoji and the rows' own.
         word_share: How often a word by itself is drawn, beside all the texts.
@@ -158,6 +161,7 @@ class FewShotSettings:
     folds: int = 5
     variations: float = 16
     variation_pieces: int = 50_000
+    name_boost: float = 1
     row_weight: float = 2
     words: int = 5_000
     word_share: float = 0.4
@@ -190,6 +194,8 @@ STUDENT_READER = ReaderSettings(
 ENCODER_DISTILLATION = DistillationSettings(
     1.0, label_weight=0.95, variation_chars=900_000, ask_about_examples=False
 )
+# Each of an LLM's answers is paid for.
+LLM_DISTILLATION = replace(ENCODER_DISTILLATION, variations=1, most_variations=1_000)
 ENCODER_READER, FEW_SHOT = EncoderReaderSettings(), FewShotSettings()
 ENCODER_BILSTM = ReaderSettings(
     schedule=replace(DEFAULT_READER.schedule, max_rounds=8, max_tokens=2.5e6, adversarial=0)

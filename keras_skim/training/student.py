@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from keras_skim.backend import keras, tf
 from keras_skim.conversion.converter import int8_columns
+from keras_skim.metrics.tasks import Task
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import fold_embeddings
 from keras_skim.models.word_table import PADDING
+from keras_skim.training.losses import CrossEntropy
 from keras_skim.training.optimizer import FusedAdam
 from keras_skim.training.settings import FewShotSettings
 
@@ -22,9 +24,10 @@ class Student:
     """Fits a model from `build_skim` on some of a list of texts, each time from the same start."""
 
     def __init__(
-        self, model: keras.Model, texts: Sequence[str], how: FewShotSettings, rows: int
+        self, model: keras.Model, texts: Sequence[str], how: FewShotSettings, rows: int, task: Task
     ) -> None:
         self._model, self._trunk = model, model.get_layer("trunk")
+        self._loss = CrossEntropy(task)
         ids = [
             np.append(np.int32(PADDING), row)
             for row in model.get_layer("tokenizer").tokenize(texts)
@@ -86,8 +89,7 @@ class Student:
             batch, variables = batches[number], self._model.trainable_variables
             with tf.GradientTape() as tape:
                 logits = self._forward(tf.gather(self._ids, batch), embed, training=True)
-                losses = tf.nn.softmax_cross_entropy_with_logits(tf.gather(targets, batch), logits)
-                loss = tf.reduce_mean(losses)
+                loss = self._loss(tf.gather(targets, batch), logits)
             self._optimizer.apply(tape.gradient(loss, variables), variables)
             return [number + 1]
 
@@ -99,10 +101,7 @@ class Student:
         """Follow the model's layers, without its padding."""
         layer = self._trunk.get_layer
         ids = layer("word_dropout")(rows.values, training=training)
-        vectors = embed(ids)
-        pooling, owner = layer("pooling"), rows.value_rowids()
-        count = tf.math.unsorted_segment_sum(pooling.counted(ids), owner, rows.nrows())
-        pooled = pooling.segments(vectors, owner, count)
+        pooled = layer("pooling").segments(embed(ids), rows.with_values(ids))
         features = layer("hidden")(layer("pooled_dropout")(pooled, training=training))
         features = self._model.get_layer("hidden_dropout")(features, training=training)
         return self._model.get_layer("logits")(features)

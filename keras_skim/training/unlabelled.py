@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
+from keras_skim.data.capture import Captured
 from keras_skim.data.splits import Splits, fingerprint
 from keras_skim.errors import SkimError
 from keras_skim.text.characters import UNSPACED_CLASS
@@ -27,7 +29,7 @@ def with_unlabelled(data: Splits, texts: Sequence[str], seed: int) -> Splits:
     pieces = cut_like([texts[i] for i in chosen.tolist()], data.train.texts)
     # With folds, each training row is held out in its turn.
     fresh = without_overlap(pieces, data.held_out().texts + data.train.texts * data.folded)
-    if not fresh:
+    if not fresh and not data.model_labelled:
         raise SkimError(
             "The unlabelled texts are all empty, or validation or test texts. Give other texts."
         )
@@ -42,11 +44,13 @@ def with_unlabelled(data: Splits, texts: Sequence[str], seed: int) -> Splits:
 def cut_like(texts: Iterable[str], examples: Sequence[str]) -> list[str]:
     """Return the distinct texts, with any that is longer than nearly all examples in sentences.
 
-    Neighbouring sentences stay together up to the examples' median length.
+    Neighbouring sentences stay together up to the examples' median length. A captured text gives
+    only its first part, or a name that it repeats would seem to be in several users' texts.
     """
     usual, longest = np.percentile([len(text) for text in examples], [50, 99])
     limit = max(int(longest * 1.5), _SHORTEST_LIMIT)
-    cut = (piece.strip() for text in texts for piece in _cut(text, usual, limit))
+    parts = ((text, filter(None, map(str.strip, _cut(text, usual, limit)))) for text in texts)
+    cut = (x for text, own in parts for x in islice(own, 1 if isinstance(text, Captured) else None))
     return list({fingerprint(piece): piece for piece in cut if _WORD.search(piece)}.values())
 
 

@@ -45,6 +45,7 @@ class Vocabulary:
         words: Every word. Only the reader, which stays on the server, may know them all.
         shareable: Those that the skim file may hold.
         seen: How many of those, from the first on, are in the texts.
+        ranks: Each public word's place in its source, which is about that of its frequency.
     """
 
     def __init__(self, texts: Sequence[str], source: str | Encoder) -> None:
@@ -54,7 +55,7 @@ class Vocabulary:
         )
         counts: Counter[str] = Counter()
         self._holding: Counter[str] = Counter()  # How many distinct texts hold each word.
-        for words in self._distinct(texts):
+        for words in self.distinct(texts):
             counts.update(words)
             self._holding.update(set(words))
         if not counts:
@@ -63,11 +64,14 @@ class Vocabulary:
         is_public: Callable[[str], bool]
         if isinstance(source, str):
             self.vectors: Vectors = load_vectors(source, dict.fromkeys(seen), _PRETRAINED_WORDS)
-            is_public = public_words(source, self.vectors, _PRETRAINED_WORDS).__contains__
+            public = public_words(source, self.vectors, _PRETRAINED_WORDS)
+            is_public = set(public).__contains__
         else:
             is_public = source.is_public
             wanted = [w for w in seen if self._holding[w] >= FEWEST_TEXTS or is_public(w)]
-            self.vectors = source.word_vectors(seen, wanted)
+            public = source.ranked_words(seen)
+            self.vectors = source.word_vectors(public, wanted)
+        self.ranks = {word: rank for rank, word in enumerate(public)}
         spelled = (
             w for w in dict.fromkeys([*seen, *self.vectors]) if fold_word(w, self.folding) == w
         )
@@ -82,9 +86,8 @@ class Vocabulary:
     def skim_tokenizer(self, size: int, rows: Rows) -> Tokenizer:
         """Return a tokenizer of at most `size` ids: the most informative that may be shared."""
         size -= FIRST_WORD
-        spellings = dict(
-            zip(map(tuple, split_words(rows.texts, self.folding)), rows.labels, strict=True)
-        )
+        words_of = map(tuple, split_words(rows.texts, self.folding))
+        spellings = dict(zip(words_of, rows.strata(), strict=True))
         texts, labels = list(spellings), np.unique(list(spellings.values()), return_inverse=True)[1]
         seen = self.seen
         ngrams = _informative_ngrams(texts, labels)[
@@ -139,7 +142,7 @@ class Vocabulary:
         Of much text only a sample is counted, which errs toward privacy.
         """
         texts = texts[:: 1 + sum(map(len, texts)) // _COUNTED_CHARS]
-        rows = tokenizer.tokenize([" ".join(words) for words in self._distinct(texts)])
+        rows = tokenizer.tokenize([" ".join(words) for words in self.distinct(texts)])
         return np.bincount(np.concatenate([*map(np.unique, rows)]), minlength=tokenizer.size)
 
     def trainable(self, tokenizer: Tokenizer, holding: NDArray[np.int_]) -> NDArray[np.bool_]:
@@ -177,7 +180,7 @@ class Vocabulary:
             zip(self.vectors, table @ (axes * scales).astype(np.float32), strict=True)
         )
 
-    def _distinct(self, texts: Sequence[str]) -> Iterable[list[str]]:
+    def distinct(self, texts: Sequence[str]) -> Iterable[list[str]]:
         """Yield each text's words, unless an earlier text had the same."""
         met = set()
         for words in split_words(texts, self.folding):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.data.rows import DataSet, Rows
-from keras_skim.data.sources import load, tell_skipped
+from keras_skim.data.sources import load_single_label, tell_skipped
 from keras_skim.data.splits import FEWEST_ROWS, Splits, fingerprint, split
 from keras_skim.errors import SkimError, checked_path
 from keras_skim.experiments import ledger
@@ -43,9 +43,11 @@ def run(
         check_choice("A model", model, tuple(MODELS))
     for setting in protocol.settings:
         check_choice("A setting", setting, SETTINGS)
-    sets = {"long": _within(load(data, reading), protocol.long_words, max(protocol.sizes))}
+    sets = {
+        "long": _within(load_single_label(data, reading), protocol.long_words, max(protocol.sizes))
+    }
     if short:
-        rows = load(short, reading if short == data else AUTOMATIC)
+        rows = load_single_label(short, reading if short == data else AUTOMATIC)
         sets["short"] = _within(rows, protocol.short_words, protocol.sizes[0])
     sentences = load_sentences(distractors)
 

@@ -45,7 +45,7 @@ class Corpus:
         """Draw rows of `train`, `valid` or `test`. A seed gives the same rows in every setting."""
         rows: Rows = getattr(self.data, part)
         rows = rows.take(np.random.default_rng(seed).permutation(len(rows))[:count])
-        sample = Sample(self._tokenizer.tokenize(rows.texts), rows.label_ids(self.data.labels))
+        sample = Sample(self._tokenizer.tokenize(rows.texts), rows.truth(self.data.labels))
         if setting == "standard":
             return sample
         return self.surrounded(sample, part, DISTRACTOR_SHARE, PLACES[setting], seed)

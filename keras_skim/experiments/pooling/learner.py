@@ -8,7 +8,7 @@ from keras_skim.backend import keras, tf
 from keras_skim.experiments.pooling.corpus import Sample
 from keras_skim.experiments.pooling.distractors import Ids
 from keras_skim.experiments.pooling.protocol import BATCH, LEARNING_RATE, Architecture
-from keras_skim.metrics.confidence import combine
+from keras_skim.metrics.tasks import SINGLE_LABEL
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import POOLINGS, BiLSTM
 from keras_skim.models.reader import StepMask
@@ -71,7 +71,7 @@ class Learner:
 
     def scores(self, ids: Sequence[Ids]) -> Floats:
         """Return `[texts, classes]` probabilities."""
-        return combine([map_batches(self._logits, ids)], [1])
+        return SINGLE_LABEL.probabilities(map_batches(self._logits, ids).astype(float))
 
     def accuracy(self, sample: Sample) -> float:
         """Return the share of a sample that is answered correctly."""

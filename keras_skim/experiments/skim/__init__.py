@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
-from keras_skim.data.sources import load
+from keras_skim.data.sources import load_single_label
 from keras_skim.data.splits import split
 from keras_skim.experiments import ledger
 from keras_skim.experiments.drawing import publish
@@ -22,7 +22,7 @@ def run(
     reading: ReadOptions = AUTOMATIC,
 ) -> None:
     """Train the paper recipe once for each seed that the folder lacks, and record its figures."""
-    splits = split(load(data, reading), seed=0)
+    splits = split(load_single_label(data, reading), seed=0)
 
     from keras_skim.experiments.skim.measure import train_and_measure
     from keras_skim.training import settings

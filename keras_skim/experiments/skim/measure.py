@@ -15,6 +15,8 @@ from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
 from keras_skim.experiments.ledger import Run, rounded
 from keras_skim.metrics.outcomes import Outcomes
+from keras_skim.metrics.policy import Reading
+from keras_skim.metrics.tasks import SINGLE_LABEL
 from keras_skim.metrics.tradeoff import Floats, TradeOff
 from keras_skim.models import ThresholdGate
 from keras_skim.options import Options
@@ -65,7 +67,13 @@ def _outcomes(trained: Trained, rows: Rows, labels: list[str]) -> _Gates:
     table = map_batches(both, [code_points(text) for text in rows.texts])
     skim, reader = np.split(table[:, 2:], 2, axis=1)
     threshold, decision = (
-        Outcomes(rows.label_ids(labels), gate, skim, reader).trade_off for gate in table.T[:2]
+        Outcomes(
+            rows.truth(labels),
+            gate,
+            np.log(skim + 1e-12),
+            Reading(SINGLE_LABEL.probabilities(reader)),
+        ).trade_off
+        for gate in table.T[:2]
     )
     contrast = np.array([bool(_CONTRAST.search(text)) for text in rows.texts])
     return _Gates(threshold, decision, contrast)
@@ -129,7 +137,7 @@ def _maps(skim: keras.Model, data: Splits, valid: _Gates) -> Run:
         return [rounded(axis, 3) for axis in tsne.fit_transform(features).T]
 
     columns = {
-        "label": data.valid.label_ids(data.labels),
+        "label": data.valid.truth(data.labels),
         "skim_right": valid.threshold.skim_right,
         "reader_right": valid.threshold.reader_right,
         "contrast": valid.contrast,

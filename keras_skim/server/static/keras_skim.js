@@ -1,16 +1,18 @@
 // The keras_skim cascade for browsers: skim.tflite on LiteRT.js, and the reader on a server.
+// keras_skim.d.ts describes each name.
 import { Tensor, getGlobalLiteRtPromise, loadAndCompile, loadLiteRt } from "@litertjs/core";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 const MAX_CHARS = 20000;
+const MAX_REPLY_BYTES = 64 * 1024;
+const DEFAULT_SECONDS = 2;
 const FIRST_PAUSE = 1000;
 const LONGEST_PAUSE = 30000;
+const EXPLAINED_WORDS = 100;
 
-/** The server is up, but the token is wrong or its model has other labels. */
 export class ServerRefusedError extends Error {
   name = "ServerRefusedError";
 
-  /** `fallback` is the skim model's result, for an app that wants to carry on. */
   constructor(status, fallback) {
     super(
       status === 409
@@ -22,8 +24,8 @@ export class ServerRefusedError extends Error {
 }
 
 export class Cascade {
-  /** Whether the server's last answer came from another model than this one. */
   stale = false;
+  failure = null;
   #model;
   #server;
   #headers;
@@ -31,21 +33,14 @@ export class Cascade {
   #points = new Int32Array(MAX_CHARS);
   #outage = null;
 
-  /**
-   * @param {object} options
-   * @param {string} options.wasm Where you serve the `wasm/` folder of `@litertjs/core`.
-   * @param {string | Uint8Array} [options.model] skim.tflite or its address. By default, the server's.
-   * @param {string} [options.server] The address of `keras-skim serve`. Without it, no text leaves.
-   * @param {string} [options.token] The server's bearer token.
-   * @param {number} [options.deadline] The most milliseconds that a text waits for the server.
-   */
-  static async load({ wasm, model, server, token, deadline = 2000 }) {
+  static async load({ wasm, model, server, token, deadline }) {
     if (!model && !server) throw new TypeError("Give a model, a server or both.");
-    if (!(deadline > 0 && deadline < 2 ** 31)) throw new RangeError("The deadline must be above 0.");
+    if (deadline !== undefined && !(deadline > 0 && deadline < 2 ** 31)) {
+      throw new RangeError("The deadline must be above 0.");
+    }
     const cascade = new Cascade();
-    cascade.#server = server ? String(server).replace(/\/+$/, "") : null;
+    cascade.#server = server ? checkedAddress(server) : null;
     cascade.#headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
-    cascade.#deadline = Math.ceil(deadline);
     const [bytes] = await Promise.all([
       model instanceof Uint8Array ? model : cascade.#download(model),
       getGlobalLiteRtPromise() ?? loadLiteRt(wasm),
@@ -57,56 +52,93 @@ export class Cascade {
       cascade.delete();
       throw new Error(`This model has format version ${info.format_version}. Upgrade the client.`);
     }
+    cascade.#deadline = Math.ceil(deadline ?? 1000 * (info.deadline ?? DEFAULT_SECONDS));
+    const { labels, model_id: modelId, multilabel = false, unknown = null } = info;
     const [threshold] = about.threshold;
-    return Object.assign(cascade, { labels: info.labels, modelId: info.model_id, threshold });
+    return Object.assign(cascade, { labels, modelId, multilabel, unknown, threshold });
   }
 
-  /** Run the skim model alone: `{label, confidence, gate, escalate, scores}`. */
   async skim(text) {
-    const points = codePoints(text);
-    this.#points.fill(0).set(points);
-    const inputs = { text: this.#points, length: Int32Array.of(points.length) };
+    const length = writePoints(text, this.#points);
+    // Each new length makes the runtime plan its graph again, so texts are padded to a few.
+    const padded = Math.min(Math.max(2 ** Math.ceil(Math.log2(length + 1)), 128), MAX_CHARS);
+    const inputs = { text: this.#points.fill(0, length, padded), length: Int32Array.of(padded) };
     const outputs = await this.#run("serving_fixed", inputs);
     const scores = [...outputs.scores];
-    const confidence = Math.max(...scores);
-    const label = this.labels[scores.indexOf(confidence)];
-    return { label, confidence, gate: outputs.gate[0], escalate: outputs.escalate[0] > 0, scores };
+    const best = Math.max(...scores);
+    const chosen = outputs.chosen
+      ? [...scores.keys()].filter((id) => outputs.chosen[id]).sort((a, b) => scores[b] - scores[a])
+      : [scores.indexOf(best)];
+    const labels = chosen.map((id) => this.labels[id]);
+    return {
+      label: labels[0] ?? "",
+      labels,
+      confidence: labels.length ? scores[chosen[0]] : 1 - best,
+      familiarity: outputs.familiarity?.[0] ?? null,
+      gate: outputs.gate[0],
+      escalate: outputs.escalate[0] > 0,
+      scores,
+    };
   }
 
-  /**
-   * Answer a text: `{label, confidence, gate, source}`. The source is "skim", "reader", or
-   * "fallback" when the gate fired and the reader could not answer.
-   *
-   * @param {number} [options.threshold] Escalate above this gate, in place of the file's.
-   * @param {AbortSignal} [options.signal] Cancels the call.
-   */
   async classify(text, { threshold = this.threshold, signal } = {}) {
-    const { label, confidence, gate } = await this.skim(text);
+    const { escalate, scores, ...skimmed } = await this.skim(text);
     signal?.throwIfAborted();
-    if (!this.#server || !(gate > threshold)) return { label, confidence, gate, source: "skim" };
-    const fallback = { label, confidence, gate, source: "fallback" };
+    if (!this.#server || !(skimmed.gate > threshold)) return { ...skimmed, source: "skim" };
+    const fallback = { ...skimmed, source: "fallback" };
     const started = performance.now();
     if (started < this.#outage?.resume) return fallback;
     if (this.#outage) this.#outage.resume = started + this.#deadline; // One call tries again.
 
-    const { response, body } = await this.#post(text, signal);
-    if ([401, 403, 409].includes(response?.status)) {
+    let response;
+    try {
+      response = await this.#post(text, signal);
+      if ([401, 403, 409].includes(response.status)) {
+        throw new ServerRefusedError(response.status, fallback);
+      }
+      if (response.status !== 200) throw new Error(`The server answered HTTP ${response.status}.`);
+      const { answer, stale, missing } = this.#parsed(await limitedText(response));
       this.#outage = null;
-      throw new ServerRefusedError(response.status, fallback);
-    }
-    const [answer, extra] = Array.isArray(body?.results) ? body.results : [];
-    const chance = answer?.confidence;
-    const sound = typeof chance === "number" && chance >= 0 && chance <= 1 && !extra;
-    if (!sound || !this.labels.includes(answer.label)) {
+      this.stale = stale;
+      this.failure = missing ? new Error("The server's reader gave no answer.") : null;
+      return missing ? fallback : { ...skimmed, ...answer, source: "reader" };
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof ServerRefusedError) {
+        this.#outage = null; // It is up, and every call must show the mistake.
+        throw error;
+      }
+      const late = error.name === "TimeoutError" || error.name === "AbortError";
+      this.failure = late ? new Error(`No answer within ${this.#deadline} ms.`) : error;
       this.#failed(started, 1000 * response?.headers.get("Retry-After") || 0);
       return fallback;
     }
-    this.#outage = null;
-    this.stale = body.stale === true;
-    return { label: answer.label, confidence: chance, gate, source: "reader" };
   }
 
-  /** Free the model's memory. */
+  async explain(text) {
+    const { label, scores } = await this.skim(text);
+    const id = label ? this.labels.indexOf(label) : scores.indexOf(Math.max(...scores));
+    // Against the other ordinary labels, so that a word is not credited just for being known.
+    const rival = (other) => other !== id && this.labels[other] !== this.unknown;
+    const against = (all) =>
+      this.multilabel ? 1 - all[id] : all.reduce((sum, x, other) => sum + x * rival(other), 0);
+    const odds = (all) => Math.log(all[id] + 1e-12) - Math.log(against(all) + 1e-12);
+
+    const parts = [...new Intl.Segmenter([], { granularity: "word" }).segment(text.slice(0, MAX_CHARS))];
+    const weights = new Map();
+    const words = [];
+    for (const { segment, index } of parts.filter((part) => part.segment.trim())) {
+      const key = segment.toLowerCase();
+      if (!weights.has(key)) {
+        if (weights.size === EXPLAINED_WORDS) break;
+        const rest = parts.map((part) => (part.segment.toLowerCase() === key ? " " : part.segment));
+        weights.set(key, odds(scores) - odds((await this.skim(rest.join(""))).scores));
+      }
+      words.push({ word: segment, start: index, end: index + segment.length, weight: weights.get(key) });
+    }
+    return words;
+  }
+
   delete() {
     this.#model.delete();
   }
@@ -136,22 +168,32 @@ export class Cascade {
     return new Uint8Array(await response.arrayBuffer());
   }
 
-  async #post(text, signal) {
+  #post(text, signal) {
     const deadline = AbortSignal.timeout(this.#deadline);
-    const texts = [String.fromCodePoint(...codePoints(text))];
+    const texts = [Array.from(text.slice(0, 2 * MAX_CHARS)).slice(0, MAX_CHARS).join("")];
+    return fetch(`${this.#server}/v1/read`, {
+      method: "POST",
+      headers: [...this.#headers, ["Content-Type", "application/json"]],
+      body: JSON.stringify({ texts, model_id: this.modelId, labels: this.labels, fallbacks: true }),
+      redirect: "error", // A redirect would send the text to another place.
+      signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
+    });
+  }
+
+  /** Check a reply's every field. A parser's own error might quote it. */
+  #parsed(reply) {
     try {
-      const response = await fetch(`${this.#server}/v1/read`, {
-        method: "POST",
-        headers: [...this.#headers, ["Content-Type", "application/json"]],
-        body: JSON.stringify({ texts, model_id: this.modelId, labels: this.labels }),
-        redirect: "error", // A redirect would send the text to another place.
-        signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
-      });
-      return { response, body: response.status === 200 ? await response.json() : null };
-    } catch {
-      signal?.throwIfAborted();
-      return {};
-    }
+      const body = JSON.parse(reply);
+      const [result, extra] = body.results;
+      const { confidence, familiarity = null } = result;
+      const labels = this.multilabel ? result.labels : [result.label];
+      const known = labels.every((label) => this.labels.includes(label));
+      if (known && extra === undefined && isShare(confidence) && isShare(familiarity ?? 0)) {
+        const answer = { label: labels[0] ?? "", labels, confidence, familiarity };
+        return { answer, stale: body.stale === true, missing: result.fallback === true };
+      }
+    } catch {}
+    throw new Error("The server's answer makes no sense.");
   }
 
   /** Leave the server alone for a pause that doubles. Calls that fail together count once. */
@@ -164,8 +206,40 @@ export class Cascade {
   }
 }
 
-function codePoints(text) {
+/** Refuse a relative address, which would send texts to the page's own host. */
+function checkedAddress(server) {
+  const url = /^https?:\/\/[^/]/i.test(server) && URL.canParse(server) && new URL(server);
+  if (!url || url.username || url.password || url.search) {
+    throw new TypeError(
+      "The server's address must look like https://example.com, with no password or query in it.",
+    );
+  }
+  return (url.origin + url.pathname).replace(/\/+$/, "");
+}
+
+async function limitedText(response) {
+  const reader = response.body.getReader();
+  const chunks = [];
+  for (let size = 0, part; !(part = await reader.read()).done; chunks.push(part.value)) {
+    if ((size += part.value.length) > MAX_REPLY_BYTES) {
+      reader.cancel();
+      throw new Error(`The server's answer is over ${MAX_REPLY_BYTES} bytes.`);
+    }
+  }
+  return new Blob(chunks).text();
+}
+
+function isShare(value) {
+  return typeof value === "number" && value >= 0 && value <= 1;
+}
+
+/** Write as many of a text's code points as fit, and return how many that is. */
+function writePoints(text, points) {
   if (typeof text !== "string") throw new TypeError("A text must be a string.");
-  const points = Array.from(text.slice(0, 2 * MAX_CHARS), (char) => char.codePointAt(0));
-  return points.slice(0, MAX_CHARS);
+  let count = 0;
+  for (let index = 0; index < text.length && count < points.length; count++) {
+    points[count] = text.codePointAt(index);
+    index += points[count] > 0xffff ? 2 : 1;
+  }
+  return count;
 }

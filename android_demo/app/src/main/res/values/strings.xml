@@ -12,6 +12,8 @@
     </string-array>
 
     <string name="verdict">%1$s, %2$.0f%% confident</string>
+    <string name="unfamiliar">%1$s, for an unfamiliar text</string>
+    <string name="no_label">No label</string>
     <string name="by_skim">The skim model answered on this device, in %1$.1f ms.</string>
     <string name="by_skim_alone">The skim model answered in %1$.1f ms. This text is hard: with a server, it would go to the reader.</string>
     <string name="by_reader">The gate fired, and the reader answered from the server, in %1$.1f ms.</string>

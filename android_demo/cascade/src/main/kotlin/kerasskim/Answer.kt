@@ -12,9 +12,13 @@ enum class Source {
 /**
  * One text's answer.
  *
- * @property confidence The chance that the label is right.
+ * @property label With several labels a text, the likeliest that is chosen, or "" if none is.
+ * @property confidence The label's score.
  * @property gate How hard the text looks, from 0 to 1.
  * @property gateFired Whether it is hard enough to escalate, even if there was no server to ask.
+ * @property familiarity From 0 to 1. Under 0.5 the text is unlike the training texts. It is null
+ *   for a model from before 0.4.0.
+ * @property labels The chosen labels, likeliest first.
  */
 data class Answer(
     val label: String,
@@ -22,6 +26,8 @@ data class Answer(
     val gate: Float,
     val gateFired: Boolean,
     val source: Source,
+    val familiarity: Float? = null,
+    val labels: List<String> = listOf(label),
 )
 
 /**

@@ -104,7 +104,8 @@ private constructor(
          * @param runtime Starts a TFLite binding on a file, given as a direct buffer.
          * @param updates A file in which to keep what [update] fetches, for the next start.
          * @param bundled Opens the app's own `skim.tflite`.
-         * @throws IOException if that is not a usable skim file.
+         * @throws IOException if that is not a usable skim file, or the runtime's native library
+         *   is missing.
          */
         suspend fun load(
             runtime: (ByteBuffer) -> SkimRuntime,

@@ -4,6 +4,8 @@ import java.io.IOException
 import java.net.UnknownServiceException
 import java.util.concurrent.TimeUnit
 import kotlinx.serialization.json.Json
+import kotlinx.serialization.json.JsonElement
+import kotlinx.serialization.json.JsonNull
 import kotlinx.serialization.json.JsonPrimitive
 import kotlinx.serialization.json.add
 import kotlinx.serialization.json.buildJsonObject
@@ -23,20 +25,22 @@ import okio.ByteString.Companion.toByteString
 private const val MAX_ANSWER_BYTES = 64L * 1024
 private const val MAX_MODEL_BYTES = 32L * 1024 * 1024
 private const val DOWNLOAD_MILLIS = 120_000L
+private val SHA_256 = Regex("[0-9a-f]{64}")
 private val sharedClient by lazy { OkHttpClient().apply { dispatcher.maxRequestsPerHost = 16 } }
 
 /**
  * A running `keras-skim serve`.
  *
  * @param token Its bearer token.
- * @param deadlineMillis The longest that a text waits for it.
+ * @param deadlineMillis The longest that a text waits for it: by default 2,000, or 30,000 if the
+ *   model's reader is an LLM.
  * @param client Your own, to share its connections or pin a certificate.
  * @throws IllegalArgumentException if the address, the token or the deadline cannot be right.
  */
 class Server(
     address: String,
     token: String? = null,
-    private val deadlineMillis: Long = 2_000,
+    private val deadlineMillis: Long? = null,
     client: OkHttpClient? = null,
 ) {
     private val url =
@@ -69,20 +73,22 @@ class Server(
 
     init {
         require(this.token.all { it in '!'..'~' }) { "A token is ASCII, with no spaces." }
-        require(deadlineMillis > 0) { "The deadline must be above zero." }
+        require(deadlineMillis == null || deadlineMillis > 0) { "The deadline must be above zero." }
     }
 
     /** Returns the reader's answer, or else [fallback]. */
     internal suspend fun read(points: IntArray, model: ModelInfo, fallback: Answer): Answer {
-        val started = breaker.attempt(deadlineMillis) ?: return fallback
+        val millis = deadlineMillis ?: model.deadlineMillis
+        val started = breaker.attempt(millis) ?: return fallback
         val body = question(points, model).toRequestBody("application/json".toMediaType())
         var retryAfter = 0
         try {
-            val reply = call(request("read").post(body), deadlineMillis, MAX_ANSWER_BYTES, fallback)
+            val reply = call(request("read").post(body), millis, MAX_ANSWER_BYTES, fallback)
             retryAfter = reply.headers["Retry-After"]?.toIntOrNull() ?: 0
             return answer(reply, model, fallback).also {
                 breaker.succeeded()
-                failure = null
+                val missing = it.source == Source.FALLBACK
+                failure = if (missing) IOException("The server's reader gave no answer.") else null
             }
         } catch (error: IOException) {
             breaker.failed(started, retryAfter * 1_000L)
@@ -91,19 +97,24 @@ class Server(
         }
     }
 
-    /**
-     * Returns the server's skim file, checked against its ETag, or null if it is the current one.
-     */
+    /** Returns the server's skim file, once it is checked, or null if it is the current one. */
     internal suspend fun download(current: ModelInfo): ByteArray? {
         val request = request("skim.tflite").header("If-None-Match", "\"${current.checksum}\"")
         val reply = call(request, DOWNLOAD_MILLIS, MAX_MODEL_BYTES, null)
         if (reply.status == 304) return null
         if (reply.status != 200) throw IOException("The server answered HTTP ${reply.status}.")
         val checksum = reply.body.toByteString().sha256().hex()
-        // A proxy that compresses the file adds to its ETag.
-        if (checksum !in reply.headers["ETag"].orEmpty())
-            throw IOException("The download is damaged.")
+        // A proxy may weaken the ETag, add to it, or strip it.
+        val expected = reply.headers["ETag"]?.takeIf { it.contains(SHA_256) } ?: description()
+        if (checksum !in expected) throw IOException("The download is damaged.")
         return reply.body.takeIf { checksum != current.checksum }
+    }
+
+    /** Returns the JSON that describes the server's model, with its skim file's checksum. */
+    private suspend fun description(): String {
+        val reply = call(request("model"), DOWNLOAD_MILLIS, MAX_MODEL_BYTES, null)
+        if (reply.status != 200) throw IOException("The server answered HTTP ${reply.status}.")
+        return reply.body.decodeToString()
     }
 
     private fun request(name: String): Request.Builder {
@@ -140,6 +151,7 @@ class Server(
         val body = buildJsonObject {
             putJsonArray("texts") { add(String(spaced, 0, spaced.size)) }
             put("model_id", model.id)
+            put("fallbacks", true)
             putJsonArray("labels") { model.labels.forEach { add(it) } }
         }
         return body.toString()
@@ -151,12 +163,22 @@ class Server(
         return runCatching {
             val body = Json.parseToJsonElement(reply.body.decodeToString()).jsonObject
             val result = body.getValue("results").jsonArray.single().jsonObject
-            val label = model.labels.single { JsonPrimitive(it) == result["label"] }
-            val confidence = result.getValue("confidence").jsonPrimitive
-            require(!confidence.isString && confidence.float in 0f..1f)
+            val names = if (model.multilabel) result["labels"]!!.jsonArray else listOf(result["label"])
+            val labels = names.map { name -> model.labels.single { JsonPrimitive(it) == name } }
+            val answer =
+                fallback.copy(
+                    label = labels.firstOrNull().orEmpty(),
+                    confidence = share(result.getValue("confidence")),
+                    source = Source.READER,
+                    familiarity = result["familiarity"]?.takeIf { it != JsonNull }?.let(::share),
+                    labels = labels,
+                )
             stale = body["stale"] == JsonPrimitive(true)
-            fallback.copy(label = label, confidence = confidence.float, source = Source.READER)
+            if (result["fallback"] == JsonPrimitive(true)) fallback else answer
         }
             .getOrElse { throw IOException("The server's answer makes no sense.") }
     }
+
+    private fun share(value: JsonElement): Float =
+        value.jsonPrimitive.float.also { require(!value.jsonPrimitive.isString && it in 0f..1f) }
 }

@@ -98,7 +98,10 @@ class MainActivity : Activity() {
                 Source.FALLBACK -> R.string.by_fallback
             }
         val percent = (100f * state.kept / state.texts).roundToInt()
-        view(R.id.verdict).text = getString(R.string.verdict, answer.label, 100 * answer.confidence)
+        val labels = answer.labels.joinToString(" + ").ifEmpty { getString(R.string.no_label) }
+        view(R.id.verdict).text =
+            if ((answer.familiarity ?: 1f) < 0.5f) getString(R.string.unfamiliar, labels)
+            else getString(R.string.verdict, labels, 100 * answer.confidence)
         view(R.id.source).text = getString(source, state.millis)
         view(R.id.kept).text = getString(R.string.kept, percent, state.kept, state.texts)
     }

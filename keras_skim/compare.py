@@ -1,0 +1,38 @@
+"""The `compare` verb."""
+
+from json import dumps
+
+import click
+
+from keras_skim import cli
+from keras_skim.data.read_options import ReadOptions
+from keras_skim.terminal import note, printable
+
+
+@click.command(epilog=f"OLD and NEW are model folders. {cli.DATA_HELP}")
+@click.argument("old")
+@click.argument("new")
+@click.argument("data")
+@cli.json_option
+@cli.llm_url_option
+@cli.reading_options
+def compare(
+    old: str, new: str, data: str, json: bool, llm_url: str | None, reading: ReadOptions
+) -> None:
+    """Measure two models on the same labelled rows, and say whether to ship the new one."""
+    from keras_skim.report import comparison
+    from keras_skim.runtime.cascade import Cascade
+    from keras_skim.runtime.recalibration import held_out_rows
+
+    before, after = (Cascade.load(model, llm_url=llm_url) for model in (old, new))
+    figures = comparison.compare(before, after, held_out_rows(data, reading, after)[0])
+    if json:
+        print(dumps(figures), flush=True)
+        for warning in figures["warnings"]:
+            note(warning)
+    else:
+        print(*map(printable, comparison.comparison_lines(figures)), sep="\n")
+
+
+if __name__ == "__main__":
+    cli.run(compare)

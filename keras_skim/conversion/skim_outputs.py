@@ -1,0 +1,98 @@
+"""The end of the skim file's graph: from logits to its outputs, under a `Policy`.
+
+The policy's numbers and the threshold are set later, on this file's own scores. Until then each is
+a placeholder by which its tensor can be found. `check_skim` compares the result with `Policy`.
+"""
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from keras_skim.metrics.policy import UNFAMILIAR_GATE, Policy
+from keras_skim.runtime.skim_file import constant_name
+
+# Bindings without signatures go by position, so a new output goes at the end.
+OUTPUTS = ("gate", "scores", "escalate", "familiarity", "chosen")
+_UNITS = 4
+
+
+class SkimOutputs:
+    """Builds the outputs for a model with this many `ordinary` labels."""
+
+    def __init__(self, policy: Policy, ordinary: int) -> None:
+        self._policy, self._ordinary = policy, ordinary
+        shapes = {
+            **dict.fromkeys(["threshold", "head_share", "unfamiliar_below"], (1,)),
+            "offsets": (ordinary,),
+            "familiarity_kernel": (_UNITS, 4 + policy.learned_unknown),
+            "familiarity_bias": (_UNITS,),
+            "familiarity_weights": (1, _UNITS),
+        }
+        rng = np.random.default_rng(0)
+        self.placeholders: dict[str, NDArray[np.float32]] = {
+            name: 1 + rng.random(shape, np.float32) for name, shape in shapes.items()
+        }
+
+    @property
+    def names(self) -> dict[bytes, bytes]:
+        """The tensors' names, by their placeholders' bytes."""
+        return {value.tobytes(): constant_name(name) for name, value in self.placeholders.items()}
+
+    def last_layer(
+        self, kernel: NDArray[np.float32], bias: NDArray[np.float32]
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Centre softmax's ordinary logits, so that their maximum is `Task.strength`."""
+        if self._policy.multilabel:
+            return kernel, bias
+        centres = (part[..., : self._ordinary].mean(-1, keepdims=True) for part in (kernel, bias))
+        return kernel - next(centres), bias - next(centres)
+
+    def __call__(
+        self, logits: tf.Tensor, typicality: tf.Tensor, head: tf.Tensor | None
+    ) -> dict[str, tf.Tensor]:
+        """Return `[texts, labels]` and `[texts]` outputs. `head` is `[texts, 1]`."""
+        policy, held = self._policy, self.placeholders
+        activation = tf.sigmoid if policy.multilabel else tf.nn.softmax
+        unknown = [activation(logits)[:, -1:]] if policy.learned_unknown else []
+        logits = logits[:, :-1] if policy.learned_unknown else logits
+        signals = tf.concat([_best(activation(logits)), _best(logits), typicality, *unknown], 1)
+        units = tf.nn.relu(signals @ held["familiarity_kernel"].T + held["familiarity_bias"])
+        familiar = units @ held["familiarity_weights"].T
+
+        decide = self._several if policy.multilabel else self._one
+        outputs, sure = decide(logits, logits + held["offsets"], familiar)
+        if head is not None:
+            sure += held["head_share"] * (1 - head - sure)
+        familiarity = tf.sigmoid(familiar)
+        unfamiliar = familiar < held["unfamiliar_below"]
+        gate = 1 - tf.where(unfamiliar, 2 * (1 - UNFAMILIAR_GATE) * familiarity, sure)
+        gate = tf.reshape(gate, [-1])
+        return {
+            **outputs,
+            "gate": gate,
+            "escalate": tf.cast(gate > held["threshold"], tf.int32),
+            "familiarity": tf.reshape(familiarity, [-1]),
+        }
+
+    def _one(
+        self, logits: tf.Tensor, shifted: tf.Tensor, familiar: tf.Tensor
+    ) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
+        if self._policy.unknown:
+            shifted = tf.concat([shifted, _best(shifted) - familiar], 1)
+        scores = tf.nn.softmax(shifted)
+        return {"scores": scores}, _best(scores)
+
+    def _several(
+        self, logits: tf.Tensor, shifted: tf.Tensor, familiar: tf.Tensor
+    ) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
+        chosen = tf.cast(shifted > 0, tf.int32)
+        if self._policy.unknown:
+            unknown = tf.cast(familiar < 0, tf.int32)
+            logits = tf.concat([logits, -familiar], 1)
+            chosen = tf.concat([chosen * (1 - unknown), unknown], 1)
+        sure = tf.sigmoid(tf.reduce_min(tf.abs(shifted), 1, keepdims=True))
+        return {"scores": tf.sigmoid(logits), "chosen": chosen}, sure
+
+
+def _best(values: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_max(values, 1, keepdims=True)

@@ -1,0 +1,92 @@
+"""How much a text is like the training texts, from signals that need no example of other texts.
+
+Confidence finds near misses among many labels, and typicality finds other topics. Each signal is
+standardized on held-out texts, so the same weights suit any data.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from keras_skim.metrics.tasks import Flags, Task
+from keras_skim.metrics.tradeoff import Floats
+
+UNFAMILIAR = 0.5  # A text whose familiarity is below this is unfamiliar.
+_SMALLEST_SPREADS = np.array([0.02, 0.1, 0.02])
+_TYPICALITY_BONUS, _KNEE, _UNKNOWN_WEIGHT, _STEEPNESS = 0.15, -1.5, 6, 2.5
+# A text is strange if less of it is made of known words than nearly any ordinary text is.
+KNOWN_WORD = 8  # What one counts for in that share. A known n-gram of another word counts for 1.
+_KNOWN_SHARES, _NO_KNOWN_WORD = (0.05 * KNOWN_WORD, 0.25 * KNOWN_WORD), 30
+_FAR_BELOW, _READER_PENALTY = -12, 3  # The reader follows a skim model that is this sure.
+_RISK = 0.15  # How often a sample may lead to a cut that loses more than was asked.
+
+
+def signals(task: Task, logits: Floats, typicality: Floats, unknown: Floats | None) -> Floats:
+    """Return a column for each of a model's signals. `logits` are those of the ordinary labels.
+
+    They are the best probability, the best logit's strength, two columns of `typicality` and,
+    where the unknown label has training rows, its probability. The second of those two is a guard:
+    the skim model's share of known words, or for the reader the skim model's familiarity.
+    """
+    columns = [task.probabilities(logits).max(1), task.strength(logits), typicality]
+    return np.column_stack(columns + ([] if unknown is None else [unknown]))
+
+
+class Familiarity(NamedTuple):
+    """A weighted sum of `signals`, which falls steeply where typicality or its guard is low.
+
+    Attributes:
+        knees: The typicality and the guard under which it does.
+        slopes: How steeply it falls for each.
+
+    Example:
+        Familiarity.fit(held_out, 5, 0.05, of_skim=True).logits(new) < 0  # The unfamiliar ones.
+    """
+
+    weights: list[float]
+    bias: float
+    knees: list[float]
+    slopes: list[float]
+
+    @classmethod
+    def fit(cls, ordinary: Floats, labels: int, reject: float, of_skim: bool) -> Self:
+        """Make at most a share `reject` of texts with signals like these unfamiliar."""
+        centre, spread = ordinary.mean(0)[:3], np.maximum(ordinary.std(0)[:3], _SMALLEST_SPREADS)
+        confidence = max(1 - 2 / labels, 0)  # Between two labels it tells nothing of other topics.
+        shares = np.array([confidence / 2, confidence / 2, 1 - confidence + _TYPICALITY_BONUS])
+        weights = np.append(shares / spread, [0, -_UNKNOWN_WEIGHT])[: ordinary.shape[1]]
+        guard, penalty = float(_FAR_BELOW), float(_READER_PENALTY)
+        if of_skim:
+            guard = float(np.clip(0.9 * np.quantile(ordinary[:, 3], 0.005), *_KNOWN_SHARES))
+            penalty = _NO_KNOWN_WORD / guard
+        knees = [float(centre[2] + _KNEE * spread[2]), guard]
+        scores = cls(weights.tolist(), 0, knees, [1 / spread[2], 0]).logits(ordinary)
+        scale = float(_STEEPNESS / max(scores.std(), 0.5))
+        bias = -_cut(scores, ordinary[:, 3] < guard, reject) * scale
+        return cls((weights * scale).tolist(), bias, knees, [float(scale / spread[2]), penalty])
+
+    def layers(self) -> tuple[Floats, Floats, Floats]:
+        """Return this function as a ReLU layer's kernel and bias, and the weights of its units."""
+        weights = np.array(self.weights)
+        kernel = np.column_stack([weights, -weights, -np.eye(len(weights))[:, 2:4]])
+        bias = np.array([self.bias, -self.bias, *self.knees])
+        return kernel, bias, -np.array([-1, 1, *self.slopes])
+
+    def logits(self, signals: Floats) -> Floats:
+        """Return the logit of each text's familiarity."""
+        kernel, bias, weights = self.layers()
+        return np.maximum(signals @ kernel + bias, 0) @ weights
+
+
+def _cut(scores: Floats, lost: Flags, reject: float) -> float:
+    """Return a tolerance limit: the highest score that very likely loses at most `reject`.
+
+    The rows that are `lost` to the guard count toward that.
+    """
+    from scipy.stats import binom
+
+    allowed = int(binom.ppf(_RISK, len(scores), reject)) - 1 - int(lost.sum())
+    ranked = np.sort(scores[~lost] if not lost.all() else scores)
+    if allowed < 0:  # Even the lowest may be too high.
+        return float(ranked[0] - max(scores.std(), 0.5) / 2)
+    return float(ranked[min(allowed, len(ranked) - 1)] - 1e-3)

@@ -1,0 +1,122 @@
+"""Moving a label's decision until its recall or precision very likely holds on new rows.
+
+A target must hold for the skim model alone, for escalating everything, and at shares between. So
+it covers fallbacks, and outlasts a move of the threshold.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.stats import beta
+
+from keras_skim.errors import SkimError
+from keras_skim.metrics.classes import Counts
+from keras_skim.metrics.familiarity import UNFAMILIAR
+from keras_skim.metrics.outcomes import Outcomes
+from keras_skim.metrics.policy import Policy
+from keras_skim.metrics.tasks import Flags
+from keras_skim.metrics.tradeoff import Floats
+from keras_skim.options import Target
+
+# Recall only rises with the offset, so its bound is exact. Precision is tested at many offsets,
+# each of which is a chance to be lucky.
+_RISKS = {"recall": 0.08, "precision": 0.03}
+_SHARES = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
+_MOVES = np.array(sorted(np.arange(-800, 801) / 25, key=abs))  # The smallest first.
+_PASSES = 4  # Moving one label can take rows from another that has a target.
+
+
+def check_rows(targets: Sequence[Target], rows: dict[str, int], role: str) -> None:
+    """Refuse a target that a label's rows are too few to show, even if all came out right."""
+    for target in targets:
+        count, risk = rows.get(target.label, 0), _RISKS[target.measure]
+        if (nearest := risk ** (1 / count) if count else 0) < target.share:
+            needed = math.ceil(math.log(risk) / math.log(target.share))
+            instead = target.at_most(nearest)
+            raise SkimError(
+                f"Too few rows to tell: {target} takes at least {needed:,} {role} rows of that "
+                f"label, and there are {count:,}. Add rows"
+                + (f", or ask for the nearest that they can show: {instead}." if count else ".")
+            )
+
+
+def with_targets(outcomes: Outcomes, targets: Sequence[Target], labels: list[str]) -> Policy:
+    """Return the policy that meets the targets with the least change, or else comes nearest.
+
+    They replace any earlier ones. The policy's `targets` record what was reached, and its cost.
+
+    Example:
+        with_targets(outcomes, [Target("recall", "hate", 0.7)], labels).targets["asked"]
+    """
+    count, (skim, reader) = outcomes.skim.shape[1], outcomes.policy.default_offsets
+    zeros = [0.0] * count
+    policy = replace(outcomes.policy, skim_offsets=skim or zeros, reader_offsets=reader or zeros)
+    before = outcomes = outcomes.under(replace(policy, head=False))
+    wanted = {labels.index(t.label): [x for x in targets if x.label == t.label] for t in targets}
+    for _ in range(_PASSES if len(wanted) > 1 else 1):
+        for label, own in wanted.items():
+            for model in ("skim_offsets", "reader_offsets"):
+                outcomes = _moved(outcomes, model, label, own)
+    asked = [
+        {**target._asdict(), "bound": _bound(outcomes, labels.index(target.label), target)}
+        for target in targets
+    ]
+    record = {"asked": asked, "rows": len(outcomes), "cost": _cost(before, outcomes, labels)}
+    return replace(outcomes.policy, targets=record)
+
+
+def _moved(outcomes: Outcomes, model: str, label: int, targets: list[Target]) -> Outcomes:
+    """Make the smallest move of one model's offset that leaves the least shortfall."""
+    policy, has = outcomes.policy, outcomes.flags[:, label]
+    offsets, of_skim = np.array(getattr(policy, model)), model == "skim_offsets"
+    logits = outcomes.skim if of_skim else policy.combined(outcomes.skim, outcomes.reader)
+    margins = policy.task.margins(logits + offsets)[:, label]
+    if policy.unknown:
+        familiarity = (outcomes.kept if of_skim else outcomes.escalated).familiarity
+        margins[familiarity < UNFAMILIAR] = -np.inf
+
+    def above(rows: Flags) -> Floats:
+        return rows.sum() - np.searchsorted(np.sort(margins[rows]), -_MOVES, "right")
+
+    shortfall = np.zeros(len(_MOVES))
+    for moving in map(outcomes.hardest, (1,) if of_skim else _SHARES[1:]):
+        fixed = outcomes.kept.chosen[:, label] & ~moving
+        given, hits = fixed.sum() + above(moving), (fixed & has).sum() + above(moving & has)
+        for target in targets:
+            bound = _lower_bound(target, hits, given, has.sum())
+            shortfall = np.maximum(shortfall, target.share - bound)
+    offsets[label] += _MOVES[shortfall.argmin()]
+    changed: dict[str, Any] = {model: offsets.tolist()}
+    return outcomes.under(replace(policy, **changed))
+
+
+def _bound(outcomes: Outcomes, label: int, target: Target) -> float:
+    """Return what can be promised, whatever share is escalated."""
+    each = (outcomes.cascade(outcomes.hardest(share)).chosen for share in _SHARES)
+    counts = (Counts.of(chosen[:, label], outcomes.flags[:, label]) for chosen in each)
+    return float(min(_lower_bound(target, c.hits, c.given, c.actual) for c in counts))
+
+
+def _lower_bound(target: Target, hits: Any, given: Any, actual: Any) -> Floats:
+    """Return the one-sided Clopper-Pearson bound."""
+    trials = actual if target.measure == "recall" else given
+    return beta.ppf(_RISKS[target.measure], np.maximum(hits, 1), trials - hits + 1) * (hits > 0)
+
+
+def _cost(before: Outcomes, after: Outcomes, labels: list[str]) -> dict[str, Any]:
+    """Compare accuracy, and each label's recall and precision, with every text escalated."""
+    counts = [Counts.of(each.escalated.chosen, each.flags) for each in (before, after)]
+    changed = (np.array(counts[0]) != np.array(counts[1])).any(0) & (counts[0].actual > 0)
+    return {
+        "accuracy": [float(each.trade_off.reader_right.mean()) for each in (before, after)],
+        "labels": {
+            labels[n]: {
+                "recall": [float(c.hits[n] / c.actual[n]) for c in counts],
+                "precision": [float(c.hits[n] / max(c.given[n], 1)) for c in counts],
+            }
+            for n in np.flatnonzero(changed).tolist()
+        },
+    }

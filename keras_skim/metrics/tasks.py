@@ -1,0 +1,183 @@
+"""What differs between one label a text and several: activation, loss, decoding and truth."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keras_skim.metrics.tradeoff import Floats
+
+Flags = NDArray[np.bool_]
+# A label id for each row or, with several labels a text, `[rows, labels]` flags.
+Truth = NDArray[Any]
+_FLOOR = 1e-12
+
+
+class Decision(NamedTuple):
+    """`[texts, labels]` scores, the labels that are chosen, and each text's doubt from 0 to 1."""
+
+    scores: Floats
+    chosen: Flags
+    doubt: Floats
+
+
+class Task(ABC):
+    """The one place that knows how many labels a text may have.
+
+    Attributes:
+        activation: Keras's name for `probabilities`.
+        loss: Keras's name for `log_loss`.
+
+    Example:
+        task_of(truth).log_loss(logits, truth)
+    """
+
+    multilabel: bool
+    activation: str
+    loss: str
+
+    @abstractmethod
+    def probabilities(self, logits: Floats) -> Floats:
+        """Apply the activation along the last axis."""
+
+    @abstractmethod
+    def logits(self, probabilities: Floats) -> Floats:
+        """Undo `probabilities`. The logits are finite."""
+
+    @abstractmethod
+    def log_loss(self, logits: Floats, truth: Truth) -> float:
+        """Return the cross-entropy, summed over the rows."""
+
+    @abstractmethod
+    def flags(self, truth: Truth, labels: int) -> Flags:
+        """Return the truth as `[rows, labels]` flags."""
+
+    @abstractmethod
+    def margins(self, logits: Floats) -> Floats:
+        """Return how far each label's logit is above the point at which it is chosen."""
+
+    @abstractmethod
+    def strength(self, logits: Floats) -> Floats:
+        """Return how far each text's best logit stands out."""
+
+    @abstractmethod
+    def decide(self, logits: Floats, offsets: Any = 0, familiar: Floats | None = None) -> Decision:
+        """Choose labels, with `offsets` added to the logits.
+
+        With `familiar`, a logit for each text, the unknown label gets one more column. It is the
+        only answer where that logit is below zero.
+        """
+
+    @abstractmethod
+    def undecided(self, scores: Floats, offsets: Any) -> Floats:
+        """Return the logits from which `decide` made these scores of the ordinary labels."""
+
+    def correct(self, chosen: Flags, truth: Truth) -> Flags:
+        """Tell which rows got exactly their own labels."""
+        return (chosen == self.flags(truth, chosen.shape[1])).all(1)
+
+    @staticmethod
+    def smoothed(targets: Any, amount: float) -> Any:
+        """Spread a share of `[..., labels]` targets evenly. They may be an array or a tensor."""
+        return (1 - amount) * targets + amount / targets.shape[-1]
+
+
+class _SingleLabel(Task):
+    """The offsets are inside the scores, so the answer is always the highest of them."""
+
+    multilabel, activation, loss = False, "softmax", "categorical_crossentropy"
+
+    def probabilities(self, logits: Floats) -> Floats:
+        odds = np.exp(logits - logits.max(-1, keepdims=True))
+        return odds / odds.sum(-1, keepdims=True)
+
+    def logits(self, probabilities: Floats) -> Floats:
+        return _log(probabilities)
+
+    def log_loss(self, logits: Floats, truth: Truth) -> float:
+        return float(-_log(self.probabilities(logits)[np.arange(len(truth)), truth]).sum())
+
+    def flags(self, truth: Truth, labels: int) -> Flags:
+        return truth[:, None] == np.arange(labels)
+
+    def margins(self, logits: Floats) -> Floats:
+        ranked = np.sort(np.pad(logits, ((0, 0), (1, 0)), constant_values=-np.inf), 1)
+        best, second = ranked[:, -1:], ranked[:, -2:-1]
+        return logits - np.where(logits == best, second, best)
+
+    def strength(self, logits: Floats) -> Floats:
+        return logits.max(1) - logits.mean(1)
+
+    def decide(self, logits: Floats, offsets: Any = 0, familiar: Floats | None = None) -> Decision:
+        logits = logits + offsets
+        if familiar is not None:
+            logits = np.column_stack([logits, logits.max(1) - familiar])
+        scores = self.probabilities(logits)
+        return Decision(scores, self.flags(scores.argmax(1), scores.shape[1]), 1 - scores.max(1))
+
+    def undecided(self, scores: Floats, offsets: Any) -> Floats:
+        return _log(scores / np.maximum(scores.max(1, keepdims=True), 1e-37)) - offsets
+
+
+class _MultiLabel(Task):
+    """The scores stay each label's own probability, and an offset moves that label's threshold."""
+
+    multilabel, activation, loss = True, "sigmoid", "binary_crossentropy"
+
+    def probabilities(self, logits: Floats) -> Floats:
+        return sigmoid(logits)
+
+    def logits(self, probabilities: Floats) -> Floats:
+        return logit(probabilities)
+
+    def log_loss(self, logits: Floats, truth: Truth) -> float:
+        return float(np.logaddexp(0, np.where(truth, -logits, logits)).sum())
+
+    def flags(self, truth: Truth, labels: int) -> Flags:
+        return np.pad(truth, ((0, 0), (0, labels)))[:, :labels]
+
+    def margins(self, logits: Floats) -> Floats:
+        return logits
+
+    def strength(self, logits: Floats) -> Floats:
+        return logits.max(1)
+
+    def decide(self, logits: Floats, offsets: Any = 0, familiar: Floats | None = None) -> Decision:
+        margins = logits + offsets
+        chosen, doubt = margins > 0, sigmoid(-np.abs(margins).min(1))
+        if familiar is not None:
+            logits = np.column_stack([logits, -familiar])
+            chosen = np.column_stack([chosen & (familiar >= 0)[:, None], familiar < 0])
+        return Decision(sigmoid(logits), chosen, doubt)
+
+    def undecided(self, scores: Floats, offsets: Any) -> Floats:
+        return logit(scores)
+
+
+SINGLE_LABEL: Task = _SingleLabel()
+MULTI_LABEL: Task = _MultiLabel()
+
+
+def task_for(multilabel: bool) -> Task:
+    """Return the task of a model or a data set."""
+    return MULTI_LABEL if multilabel else SINGLE_LABEL
+
+
+def task_of(truth: Truth) -> Task:
+    """Return the task whose truth has this shape."""
+    return task_for(truth.ndim == 2)
+
+
+def sigmoid(logits: Any) -> Floats:
+    """Return the logistic function. SciPy's would slow the start of `predict`."""
+    return 1 / (1 + np.exp(-np.maximum(logits, -80)))
+
+
+def logit(probabilities: Any) -> Floats:
+    """Undo `sigmoid`, with finite results. Float32 holds no chance nearer to 1 than about 1e-7."""
+    return _log(probabilities) - np.log(np.maximum(1 - np.asarray(probabilities, float), 6e-8))
+
+
+def _log(values: Any) -> Floats:
+    return np.log(np.maximum(values, _FLOOR), dtype=np.float64)

@@ -1,0 +1,70 @@
+"""How typical a text's mean state is: its Mahalanobis distance to the nearest label's centroid.
+
+After Lee et al. 2018, with a covariance that is shrunk far enough to suit a few hundred rows.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keras_skim.readers.sentence_encoder import Arrays
+
+_SHRINKAGE, _DIRECTIONS = 4, 128
+_PREFIX = "typicality_"
+
+
+class Centroids(NamedTuple):
+    """The labels' centroids, and the metric in which a text's distance to them is measured.
+
+    Attributes:
+        scale: Makes the two blocks' states count alike.
+        axes: The directions in which a label's texts vary most.
+        damping: The share of each of them that the metric takes away.
+        centroids: A row for each label, in that metric.
+
+    Example:
+        Centroids.fit(means, flags).typicality(new_means)
+    """
+
+    scale: NDArray[Any]
+    axes: NDArray[Any]
+    damping: NDArray[Any]
+    centroids: NDArray[Any]
+
+    @classmethod
+    def fit(cls, means: NDArray[Any], targets: NDArray[Any]) -> Self:
+        """Fit to mean states and their `[texts, labels]` targets. Having none counts as a label."""
+        members = np.column_stack([targets, targets.sum(1) == 0]).astype(np.float32)
+        members = members[:, members.any(0)] / members.sum(1, keepdims=True)
+        middle, last = np.split(means.var(0) + 1e-12, 2)
+        # The middle block is standardized, since a few of its features are very large.
+        scale = np.append(middle + 0.1 * middle.mean(), np.full_like(last, last.mean())) ** -0.5
+        states = means * scale
+        centroids = members.T @ states / members.sum(0)[:, None]
+        residuals = states - members @ centroids
+        spreads, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+        floor = _SHRINKAGE * spreads.mean() + 1e-12
+        damping = 1 - np.sqrt(floor / (spreads[-_DIRECTIONS:] + floor))
+        fitted = cls(scale, np.ascontiguousarray(axes[:, -_DIRECTIONS:]), damping, centroids)
+        return fitted._replace(centroids=fitted._whitened(centroids))
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self | None:
+        """Undo `arrays`, if they are there."""
+        parts = [arrays[name] for field in cls._fields if (name := _PREFIX + field) in arrays]
+        return cls(*parts) if parts else None
+
+    def arrays(self) -> Arrays:
+        """Return what a file must hold."""
+        return {_PREFIX + name: array for name, array in self._asdict().items()}
+
+    def typicality(self, means: NDArray[Any]) -> NDArray[np.float32]:
+        """Return minus the log of each text's squared distance."""
+        centre = self.centroids.mean(0)  # Without it, float32 would round the differences away.
+        states, centroids = self._whitened(means * self.scale) - centre, self.centroids - centre
+        nearest = ((centroids**2).sum(1) - 2 * states @ centroids.T).min(1)
+        return -np.log(np.maximum((states**2).sum(1) + nearest, 1e-3))
+
+    def _whitened(self, states: NDArray[Any]) -> NDArray[Any]:
+        return states - (states @ self.axes * self.damping) @ self.axes.T

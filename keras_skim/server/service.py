@@ -1,0 +1,28 @@
+"""What every worker of one server is given."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from keras_skim.data.capture import Capture
+from keras_skim.network.endpoint import Endpoint
+from keras_skim.runtime.manifest import ModelFiles
+from keras_skim.server.access import Access
+
+
+class Service(NamedTuple):
+    """A model, and how to serve it.
+
+    Attributes:
+        litert: LiteRT.js's folder, for the demo page.
+        capture: Where the texts are kept, if they are.
+        llm: Where the reader is, if it is an LLM.
+
+    Example:
+        Service(Cascade.load("export/sst").files, Access())
+    """
+
+    files: ModelFiles
+    access: Access
+    litert: Path | None = None
+    capture: Capture | None = None
+    llm: Endpoint | None = None

@@ -1,0 +1,70 @@
+"""Rows whose label is likely wrong: those that a model fitted without them disputes most."""
+
+from typing import Any
+
+import numpy as np
+
+from keras_skim.data.rows import Rows, names_of
+from keras_skim.data.splits import copies, folds_of
+from keras_skim.metrics.tasks import Task
+from keras_skim.metrics.tradeoff import Floats
+from keras_skim.text.characters import UNSPACED_CLASS
+from keras_skim.training.kernel_ridge import as_logits
+
+_LISTED_SHARE, _FEWEST_LISTED = 0.1, 20
+_FOLDS, _MOST_CHARS, _MOST_TERMS = 5, 1_500, 60_000
+
+
+def label_errors(
+    source: Rows, answered: Rows, scores: Floats, labels: list[str], task: Task
+) -> list[dict[str, Any]]:
+    """Rank rows of the user's file, from the out-of-fold `scores` of the `answered` texts.
+
+    Each has its `row`, `text`, `labels`, the labels that the model has `suggested`, and a `score`
+    from 0 to 1: how much likelier the suggestion is.
+    """
+    place = {text: index for index, text in enumerate(answered.texts)}
+    kept = [row for row, text in enumerate(source.texts) if text in place]
+    rows = source.take(kept)
+    scores, flags = scores[[place[text] for text in rows.texts]], rows.flags(labels)
+    suggested = task.decide(task.logits(scores)).chosen
+    if task.multilabel:
+        doubt = np.where(flags, 1 - 2 * scores, 2 * scores - 1).max(1)
+    else:
+        best, own = scores.max(1), scores[flags]
+        doubt = (best - own) / (best + own) * best**0.25  # A sure rival counts for a little more.
+    order = np.argsort(-doubt, kind="stable")[: max(int(_LISTED_SHARE * len(rows)), _FEWEST_LISTED)]
+    return [
+        {
+            "row": rows.numbers[row] if rows.numbers else kept[row] + 1,
+            "text": rows.texts[row],
+            "labels": list(names_of(rows.labels[row])),
+            "suggested": [labels[n] for n in np.flatnonzero(suggested[row])],
+            "score": round(float(doubt[row]), 4),
+        }
+        for row in order.tolist()
+        if doubt[row] > 0
+    ]
+
+
+def out_of_fold_scores(rows: Rows, labels: list[str], task: Task, seed: int) -> Floats:
+    """Answer each row by ridge regression on TF-IDF, where the models have no folds."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import Ridge
+    from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+    groups, folds = copies(rows), np.zeros(len(rows), int)
+    of_group = folds_of(rows.take(group[0] for group in groups), _FOLDS, seed)
+    folds[np.concatenate(groups)] = np.repeat(of_group, [*map(len, groups)])
+    terms = TfidfVectorizer(
+        token_pattern=rf"[^\W{UNSPACED_CLASS}]+|\S",
+        ngram_range=(1, 2 if sum(map(len, rows.texts)) < 5_000_000 else 1),
+        max_features=_MOST_TERMS,
+        sublinear_tf=True,
+        dtype=np.float32,
+    ).fit_transform(text[:_MOST_CHARS] for text in rows.texts)
+    targets = rows.flags(labels).astype(np.float32)
+    ridge = Ridge(solver="sparse_cg", tol=1e-2)
+    scores = cross_val_predict(ridge, terms, targets, cv=PredefinedSplit(folds))
+    _, scale, bias = as_logits(scores, targets, targets.mean(0).clip(1e-6, 1 - 1e-6), task)
+    return task.probabilities(scores * scale + bias)
