@@ -12,16 +12,20 @@ import fasttext
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits, hold_out
+from keras_skim.metrics.classes import Counts
+from keras_skim.metrics.tradeoff import Floats
 from keras_skim.pretrained.encoders import choose_encoder
 
 # Lower-cased words, with each punctuation mark and each ideograph a word by itself.
 _WORD = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
+_FASTTEXT = {"wordNgrams": 2, "dim": 32, "thread": 1, "verbose": 0}
 
 
 def quantized_fasttext(data: Splits) -> dict[str, float]:
@@ -32,6 +36,61 @@ def quantized_fasttext(data: Splits) -> dict[str, float]:
     """
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_measure_fasttext, data).result()
+
+
+def fasttext_one_vs_all(data: Splits) -> Counts:
+    """Return the test counts of fastText with several labels a text, in a new process too."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_measure_one_vs_all, data).result()
+
+
+def tfidf_regression(data: Splits, balanced: bool) -> tuple[Floats, Floats]:
+    """Fit logistic regression on TF-IDF, and return its validation and test probabilities."""
+    model = LogisticRegression(C=3, class_weight="balanced" if balanced else None, max_iter=300)
+    model = make_pipeline(_tfidf(), OneVsRestClassifier(model) if data.train.multilabel else model)
+    model.fit(data.train.texts, data.train.truth(data.labels))
+    return model.predict_proba(data.valid.texts), model.predict_proba(data.test.texts)
+
+
+def at_best_threshold(data: Splits, valid: Floats, test: Floats) -> Counts:
+    """Count the test rows at the threshold with the best F1 on the validation rows."""
+    return Counts.of(test > _best_threshold(data, valid)[1], data.test.flags(data.labels))
+
+
+def _best_threshold(data: Splits, valid: Floats) -> tuple[float, float]:
+    flags, tried = data.valid.flags(data.labels), np.arange(1, 48) / 50
+    counts = (Counts.of(valid > threshold, flags) for threshold in tried)
+    return max(zip((c.macro_f1 + c.micro_f1 for c in counts), tried, strict=True))
+
+
+def _measure_one_vs_all(data: Splits) -> Counts:
+    def scores(model: Any, rows: Rows) -> Floats:
+        table = np.zeros((len(rows), len(data.labels)))
+        answers = model.predict([*map(spaced, rows.texts)], k=-1)
+        for row, names, chances in zip(table, *answers, strict=True):
+            row[[int(name.removeprefix("__label__")) for name in names]] = chances
+        return table
+
+    with tempfile.TemporaryDirectory() as folder:
+        source = _fasttext_file(Path(folder), data.train, data.labels)
+        models = (
+            fasttext.train_supervised(source, lr=rate, epoch=epochs, loss="ova", **_FASTTEXT)
+            for rate, epochs in [(0.1, 25), (0.5, 5), (0.5, 25)]
+        )
+        best = max(models, key=lambda model: _best_threshold(data, scores(model, data.valid)))
+    return at_best_threshold(data, scores(best, data.valid), scores(best, data.test))
+
+
+def _fasttext_file(folder: Path, rows: Rows, labels: list[str]) -> str:
+    rows = rows.take(np.random.default_rng(0).permutation(len(rows)))
+    marks = (" ".join(f"__label__{y}" for y in np.flatnonzero(row)) for row in rows.flags(labels))
+    lines = (f"{mark} {spaced(text)}\n" for mark, text in zip(marks, rows.texts, strict=True))
+    (folder / "train.txt").write_text("".join(lines), "utf-8")
+    return str(folder / "train.txt")
+
+
+def _tfidf() -> TfidfVectorizer:
+    return TfidfVectorizer(token_pattern=_WORD.pattern, ngram_range=(1, 2), sublinear_tf=True)
 
 
 def _measure_fasttext(data: Splits) -> dict[str, float]:
@@ -45,12 +104,13 @@ def train_fasttext(data: Splits) -> tuple[Any, int]:
         source, saved = Path(folder, "train.txt"), Path(folder, "model.ftz")
 
         def fit(rows: Rows, setting: tuple[float, int]) -> Any:
-            rows = rows.take(np.random.default_rng(0).permutation(len(rows)))
-            lines = zip(rows.truth(data.labels), map(spaced, rows.texts), strict=True)
-            source.write_text("".join(f"__label__{y} {text}\n" for y, text in lines), "utf-8")
-            buckets = 400_000 if data.folded else 2_000_000
-            fixed = {"wordNgrams": 2, "dim": 32, "bucket": buckets, "thread": 1, "verbose": 0}
-            return fasttext.train_supervised(str(source), lr=setting[0], epoch=setting[1], **fixed)
+            return fasttext.train_supervised(
+                _fasttext_file(Path(folder), rows, data.labels),
+                lr=setting[0],
+                epoch=setting[1],
+                bucket=400_000 if data.folded else 2_000_000,
+                **_FASTTEXT,
+            )
 
         grid = [(0.1, 5), (0.5, 5), (0.5, 25), (1.0, 50), *[(1.0, 200)] * data.folded]
         model = _best(fit, grid, lambda model, rows: _accuracy(model, rows, data.labels), data)
@@ -63,8 +123,7 @@ def tfidf_svm(data: Splits) -> dict[str, float]:
     """Train a linear SVM on TF-IDF words and bigrams, and choose its C on validation."""
 
     def fit(rows: Rows, c: float) -> Any:
-        words = TfidfVectorizer(token_pattern=_WORD.pattern, ngram_range=(1, 2), sublinear_tf=True)
-        return make_pipeline(words, LinearSVC(C=c, random_state=0)).fit(rows.texts, rows.labels)
+        return make_pipeline(_tfidf(), LinearSVC(C=c, random_state=0)).fit(rows.texts, rows.labels)
 
     def score(model: Any, rows: Rows) -> float:
         return model.score(rows.texts, rows.labels)

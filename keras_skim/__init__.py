@@ -4,6 +4,7 @@
 `keras_skim.models`. Each is imported when first used, so that commands start quickly.
 """
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,20 @@ from keras_skim.errors import ServerRefusedError, SkimError
 
 if TYPE_CHECKING:
     from keras_skim.api import fit
+    from keras_skim.estimator import SkimClassifier
     from keras_skim.runtime.cascade import Cascade
     from keras_skim.runtime.results import Result
 
-__all__ = ["Cascade", "Result", "ServerRefusedError", "SkimError", "fit"]
-_HOMES = {"Cascade": "runtime.cascade", "Result": "runtime.results", "fit": "api"}
+__all__ = ["Cascade", "Result", "ServerRefusedError", "SkimClassifier", "SkimError", "fit"]
+_HOMES = {
+    "Cascade": "runtime.cascade",
+    "Result": "runtime.results",
+    "fit": "api",
+    "SkimClassifier": "estimator",
+}
+
+# Colab's requests warns about any recent chardet, though it works with them.
+warnings.filterwarnings("ignore", r"urllib3 \(.*\) or chardet .* supported version")
 
 
 def __getattr__(name: str) -> Any:

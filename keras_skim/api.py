@@ -9,7 +9,7 @@ from keras_skim.data.descriptions import descriptions_of
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import DataSet, Rows
 from keras_skim.data.sources import cells_of, from_columns
-from keras_skim.errors import SkimError, wrong_type
+from keras_skim.errors import SkimError, require_tensorflow, wrong_type
 from keras_skim.options import Options
 from keras_skim.pretrained.checkpoint import Checkpoint
 from keras_skim.runtime.cascade import Cascade
@@ -55,6 +55,7 @@ def fit(
         cascade = keras_skim.fit(table["text"], table["label"], escalate=0.2)
         cascade.save("runs/reviews")
     """
+    require_tensorflow("fit")
     from keras_skim.report.summary import summary
 
     chosen = Options.from_keywords(**options)

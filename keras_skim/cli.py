@@ -2,7 +2,6 @@
 
 import io
 import sys
-import warnings
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
@@ -93,8 +92,6 @@ def run(command: click.Command) -> None:
     """Run a verb, or a group of them. A user's mistake exits with 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Labels may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Colab's requests warns about any recent chardet, though it works with them.
-    warnings.filterwarnings("ignore", r"urllib3 \(.*\) or chardet .* supported version")
     try:
         command.main(
             standalone_mode=False,

@@ -1,6 +1,7 @@
 """The errors that the user can fix."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,15 @@ class ServerRefusedError(SkimError):
 def wrong_type(name: str, expected: str, value: object) -> SkimError:
     """Return the error for an argument of the wrong type. It does not quote the value."""
     return SkimError(f"{name} must be {expected}, not {type(value).__name__}.")
+
+
+def require_tensorflow(what: str) -> None:
+    """Say what to install, where only `export/requirements.txt` has been."""
+    if find_spec("tensorflow") is None:
+        raise SkimError(
+            f"{what} needs TensorFlow, which is not installed. Install keras_skim with all of its "
+            "dependencies. In a clone, that is: pip install ."
+        )
 
 
 def checked_path(path: object, name: str = "path") -> Path:

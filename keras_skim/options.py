@@ -24,7 +24,7 @@ DEFAULT_SIZE = 2_000_000
 SMALLEST_SIZE = 250_000
 _UNITS = {"": 1, "k": 1000, "m": 1000**2, "ki": 1024, "mi": 1024**2, "g": 1000**3}
 DEFAULT_REJECT = 0.05
-LLM_PREFIX = "llm:"
+LLM_PREFIX, DEFAULT_LLM_LIMIT = "llm:", 5_000
 
 
 class Target(NamedTuple):
@@ -86,7 +86,7 @@ class Options:
     recall: Mapping[str, float] = field(default_factory=dict)
     precision: Mapping[str, float] = field(default_factory=dict)
     llm_url: str | None = field(default=None, repr=False)
-    llm_limit: int = 5_000
+    llm_limit: int = DEFAULT_LLM_LIMIT
 
     @classmethod
     def from_keywords(cls, **given: Any) -> Self:

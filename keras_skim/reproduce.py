@@ -8,7 +8,7 @@ import click
 
 from keras_skim.cli import DATA_HELP, PATH, reading_options, run
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.errors import SkimError, checked_path
+from keras_skim.errors import SkimError, checked_path, require_tensorflow
 from keras_skim.terminal import note
 
 _VECTORS = "A GloVe name, or a GloVe or word2vec text file."
@@ -37,6 +37,7 @@ def reproduce() -> None:
 @reading_options
 def skim(data: str, vectors: str, seeds: int, out: Path, draw: bool, reading: ReadOptions) -> None:
     """Johansen and Socher 2017, "Learning when to skim and when to read"."""
+    require_tensorflow("reproduce")
     from keras_skim.experiments import skim as study
 
     out = checked_path(out)
@@ -83,6 +84,7 @@ def pooling(
     reading: ReadOptions,
 ) -> None:
     """Maini et al. 2020, "Why and when should you pool?"."""
+    require_tensorflow("reproduce")
     from keras_skim.experiments import pooling as study
 
     out = checked_path(out)

@@ -57,6 +57,9 @@ def progress(
 @contextmanager
 def silenced() -> Iterator[None]:
     """Discard what native code writes to standard error. No setting quiets TensorFlow's start."""
+    if sys.platform == "win32":  # There, Python's console stream would be left a closed handle.
+        yield
+        return
     with _REDIRECTING, Path(os.devnull).open("wb") as nowhere:
         sys.stderr.flush()
         saved = os.dup(2)

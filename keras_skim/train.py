@@ -7,7 +7,7 @@ import click
 
 from keras_skim import cli
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.errors import checked_path
+from keras_skim.errors import checked_path, require_tensorflow
 from keras_skim.options import Gate, Options, Pooling, RecipeName
 from keras_skim.terminal import command_line, printable
 
@@ -93,6 +93,7 @@ def train(
     **chosen: Any,
 ) -> None:
     """Train a skim model, a reader and a gate, and export them."""
+    require_tensorflow("train")
     from keras_skim.api import fit_data
     from keras_skim.data.descriptions import descriptions_of
     from keras_skim.data.rows import DataSet, Rows

@@ -70,7 +70,7 @@ def convert(
     int8_kernels: bool = False,
     names: Mapping[bytes, bytes] | None = None,
     variables: Sequence[tf.Variable] = (),
-    output_order: Sequence[str] = (),
+    finish: Callable[[Any], None] | None = None,
 ) -> bytes:
     """Convert `tf.function`s with built-in ops only.
 
@@ -80,7 +80,7 @@ def convert(
         names: Names for constants, by their bytes. Other tensors are numbered, because the
             converter's own names take tens of kilobytes.
         variables: Those that the functions read. Large constants would be copied many times over.
-        output_order: Names of outputs, in the order of their positions.
+        finish: Changes the model, in the schema's object form, before it is written.
     """
     owner = tf.Module()
     owner.weights = list(variables)
@@ -97,7 +97,8 @@ def convert(
     finally:
         absl.setLevel(level)
     _rename(file, names or {})
-    _order_outputs(file, [name.encode() for name in output_order])
+    if finish:
+        finish(file)
     builder = _AlignedBuilder()
     builder.Finish(file.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
@@ -112,14 +113,6 @@ def _rename(file: Any, names: Mapping[bytes, bytes]) -> None:
     for signature in file.signatureDefs:
         for entry in signature.inputs + signature.outputs:
             file.subgraphs[signature.subgraphIndex].tensors[entry.tensorIndex].name = entry.name
-
-
-def _order_outputs(file: Any, names: list[bytes]) -> None:
-    for signature in file.signatureDefs:
-        if all(entry.name in names for entry in signature.outputs):
-            signature.outputs.sort(key=lambda entry: names.index(entry.name))
-            positions = [entry.tensorIndex for entry in signature.outputs]
-            file.subgraphs[signature.subgraphIndex].outputs = positions
 
 
 class _AlignedBuilder(flatbuffers.Builder):

@@ -9,13 +9,15 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from keras_skim.conversion.converter import constants, convert, dense, info_outputs, int8_columns
-from keras_skim.conversion.skim_outputs import OUTPUTS, SkimOutputs
+from keras_skim.conversion.metadata import add_metadata, with_labels
+from keras_skim.conversion.skim_outputs import SkimOutputs
 from keras_skim.metrics.policy import Policy
 from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
 from keras_skim.models.tokenizer import owners
 from keras_skim.models.word_table import PADDING
+from keras_skim.runtime.manifest import DEFAULT_LENGTH, OUTPUTS
 from keras_skim.runtime.skim_file import policy_constants, with_constants
-from keras_skim.text.encoding import MARKER, MAX_CHARS
+from keras_skim.text.encoding import MAX_CHARS
 
 # Takes `[tokens, features]` vectors. Gives each text's sums, side by side if it has two halves,
 # and its maximum.
@@ -62,9 +64,22 @@ def convert_skim(
     signatures = {
         f.__name__: f for f in (serving_default, serving_fixed, serving_info, serving_packed)
     }
-    content = convert(signatures, names=graph.outputs.names, output_order=OUTPUTS)
+    content = convert(signatures, names=graph.outputs.names, finish=_for_bindings)
     numbers = policy_constants(policy, ordinary) | {"threshold": ESCALATE_NOTHING}
-    return with_constants(content, numbers)
+    return with_labels(with_constants(content, numbers), info["labels"])
+
+
+def _for_bindings(file: Any) -> None:
+    """Suit bindings that go by position, and that can neither name a signature nor resize."""
+    order = [name.encode() for name in OUTPUTS]
+    for signature in file.signatureDefs:
+        if all(entry.name in order for entry in signature.outputs):
+            signature.outputs.sort(key=lambda entry: order.index(entry.name))
+            positions = [entry.tensorIndex for entry in signature.outputs]
+            file.subgraphs[signature.subgraphIndex].outputs = positions
+    default = file.subgraphs[0]
+    default.tensors[default.inputs[0]].shape = [DEFAULT_LENGTH]  # Its signature stays -1.
+    add_metadata(file)
 
 
 class _Graph:
@@ -86,7 +101,7 @@ class _Graph:
 
     def one(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
         """Return the outputs for one text."""
-        tokens = self._tokenizer.packed_ids(tf.concat([[MARKER], text], 0), steady=True)
+        tokens = self._tokenizer.text_ids(text)
         columns = [ids for ids in tokens[:2] if ids is not None]
         ngrams = [] if tokens.ngrams is None else [tokens.ngrams]
 
@@ -94,10 +109,10 @@ class _Graph:
             peak = tf.reduce_max(vectors, 0, True)
             if not self._halves:
                 return tf.reduce_sum(vectors, 0, True), peak
-            place = tf.cumsum(tf.cast(tokens.words > PADDING, tf.int32))
-            late = tf.cast(place + place > place[-1], tf.int32)
-            half = [late] * len(columns) + [tf.gather(late, words) for _, words in ngrams]
-            total = tf.math.unsorted_segment_sum(vectors, tf.concat(half, 0), 2)
+            place = tf.cumsum(tf.minimum(tokens.words, 1))
+            places = tf.concat([place] * len(columns) + [at for _, at in ngrams], 0)
+            half = tf.cast(places > place[-1] // 2, tf.int32)
+            total = tf.math.unsorted_segment_sum(vectors, half, 2)
             return tf.reshape(total, [1, 2 * vectors.shape[1]]), peak
 
         outputs = self._outputs(tf.concat([*columns, *(ids for ids, _ in ngrams)], 0), pool)
@@ -120,7 +135,7 @@ class _Graph:
             peak = tf.math.unsorted_segment_max(vectors, of_tokens(owner), texts)
             if not self._halves:
                 return tf.math.unsorted_segment_sum(vectors, of_tokens(owner), texts), peak
-            lengths = tf.math.unsorted_segment_sum(tf.ones_like(owner), owner, texts)
+            lengths = tf.math.unsorted_segment_sum(tf.minimum(owner + 1, 1), owner, texts)
             middles = tf.cumsum(lengths, exclusive=True) + (lengths - 1) // 2
             late = tf.cast(tf.range(tf.shape(words)[0]) > tf.gather(middles, owner), tf.int32)
             total = tf.math.unsorted_segment_sum(
@@ -131,14 +146,12 @@ class _Graph:
         return self._outputs(tf.concat([words, *(ids for ids, _ in parts)], 0), pool)
 
     def _outputs(self, ids: tf.Tensor, pool: _Pool) -> dict[str, tf.Tensor]:
-        model = self._model
-        trunks = {
-            x.name: self._trunk(x, ids, pool) for x in model.layers if x.name.endswith("trunk")
-        }
+        layers = (layer for layer in self._model.layers if layer.name.endswith("trunk"))
+        trunks = {layer.name: self._trunk(layer, ids, pool) for layer in layers}
         features, typicality = trunks["trunk"]
-        kernel, bias = self.outputs.last_layer(*constants(model.get_layer("logits")))
+        kernel, bias = self.outputs.last_layer(*constants(self._model.get_layer("logits")))
         head = None
-        if isinstance(gate := model.get_layer("gate"), keras.Model):
+        if isinstance(gate := self._model.get_layer("gate"), keras.Model):
             head, _ = trunks.get("gate_trunk", trunks["trunk"])
             for layer in gate.layers:
                 head = dense(layer, head) if isinstance(layer, keras.layers.Dense) else head
@@ -154,8 +167,7 @@ class _Graph:
         rounded, scales = int8_columns(table)
         total, peak = pool(tf.cast(tf.gather(np.hstack([rounded, self._columns]), ids), tf.float32))
 
-        width = len(scales) + 3
-        column = np.tile(np.eye(width, dtype=np.float32), (1 + self._halves, 1))
+        column = np.tile(np.eye(len(scales) + 3, dtype=np.float32), (1 + self._halves, 1))
         count = total @ column[:, -3:-2] + 1e-6  # Where it is zero, so is every sum.
         hidden = trunk.get_layer("hidden")
         kernel, bias = constants(hidden)

@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 from keras_skim.metrics.policy import UNFAMILIAR_GATE, Policy
 from keras_skim.runtime.skim_file import constant_name
 
-# Bindings without signatures go by position, so a new output goes at the end.
-OUTPUTS = ("gate", "scores", "escalate", "familiarity", "chosen")
 _UNITS = 4
 
 
@@ -62,16 +60,16 @@ class SkimOutputs:
         decide = self._several if policy.multilabel else self._one
         outputs, sure = decide(logits, logits + held["offsets"], familiar)
         if head is not None:
-            sure += held["head_share"] * (1 - head - sure)
+            sure += held["head_share"] * (1 - tf.reshape(head, [-1]) - sure)
+        familiar = tf.reshape(familiar, [-1])
         familiarity = tf.sigmoid(familiar)
         unfamiliar = familiar < held["unfamiliar_below"]
         gate = 1 - tf.where(unfamiliar, 2 * (1 - UNFAMILIAR_GATE) * familiarity, sure)
-        gate = tf.reshape(gate, [-1])
         return {
             **outputs,
             "gate": gate,
             "escalate": tf.cast(gate > held["threshold"], tf.int32),
-            "familiarity": tf.reshape(familiarity, [-1]),
+            "familiarity": familiarity,
         }
 
     def _one(
@@ -80,7 +78,7 @@ class SkimOutputs:
         if self._policy.unknown:
             shifted = tf.concat([shifted, _best(shifted) - familiar], 1)
         scores = tf.nn.softmax(shifted)
-        return {"scores": scores}, _best(scores)
+        return {"scores": scores}, tf.reduce_max(scores, 1)
 
     def _several(
         self, logits: tf.Tensor, shifted: tf.Tensor, familiar: tf.Tensor
@@ -90,7 +88,7 @@ class SkimOutputs:
             unknown = tf.cast(familiar < 0, tf.int32)
             logits = tf.concat([logits, -familiar], 1)
             chosen = tf.concat([chosen * (1 - unknown), unknown], 1)
-        sure = tf.sigmoid(tf.reduce_min(tf.abs(shifted), 1, keepdims=True))
+        sure = tf.sigmoid(tf.reduce_min(tf.abs(shifted), 1))
         return {"scores": tf.sigmoid(logits), "chosen": chosen}, sure
 
 

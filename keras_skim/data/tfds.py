@@ -9,7 +9,7 @@ from keras_skim.data.cleaning import join_parts, some, usable
 from keras_skim.data.folders import PART_NAMES
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import DataSet
-from keras_skim.errors import SkimError
+from keras_skim.errors import SkimError, require_tensorflow
 
 
 def read_tfds(name: str, options: ReadOptions) -> DataSet:
@@ -55,6 +55,7 @@ def read_tfds(name: str, options: ReadOptions) -> DataSet:
 
 
 def _import_tfds() -> Any:
+    require_tensorflow("tfds:NAME")
     import keras_skim.backend  # noqa: F401
 
     try:

@@ -11,22 +11,23 @@ from numpy.typing import NDArray
 
 
 class PerfectHash:
-    """Map non-negative int32 keys to ids, and every other key to 0, in three gathers.
+    """Map int32 keys to ids, and every other key to `miss`, in three gathers.
 
     Keys fall into buckets, and each bucket has a displacement that moves all of its keys to slots
-    of their own. The slot holds the key too, which tells a hit from a miss.
+    of their own. The slot holds the key too, which tells a hit from a miss. A miss goes to slot 0,
+    which no key has.
     """
 
-    def __init__(self, ids: Mapping[int, int]) -> None:
-        slots = len(ids) + len(ids) // 16 + 1
+    def __init__(self, ids: Mapping[int, int], miss: int = 0) -> None:
+        slots = len(ids) + len(ids) // 16 + 2
         while (displacements := _displace(list(ids), slots // 2 + 1, slots)) is None:
             slots += 1
         keys = np.array(list(ids), np.int64)
         place = (keys % slots + displacements[keys % len(displacements)]) % slots
-        self.displacements = displacements - np.int32(slots)  # So that no sum leaves int32.
-        self.keys = np.full(slots, -1, np.int32)
+        self.displacements = displacements - np.int32(slots)  # So that no sum passes the top.
+        self.keys = np.zeros(slots, np.int32)
         self.keys[place] = keys
-        self.ids = np.zeros(slots, np.int32)
+        self.ids = np.full(slots, miss, np.int32)
         self.ids[place] = list(ids.values())
 
     def __call__(self, keys: tf.Tensor) -> tf.Tensor:
@@ -35,7 +36,7 @@ class PerfectHash:
         displacement = tf.gather(self.displacements, keys % len(self.displacements))
         place = (keys + displacement) % slots
         hit = tf.equal(tf.gather(self.keys, place), keys)
-        return tf.gather(self.ids, place) * tf.cast(hit, tf.int32)
+        return tf.gather(self.ids, place * tf.cast(hit, tf.int32))
 
 
 def _displace(keys: list[int], buckets: int, slots: int) -> NDArray[np.int32] | None:
@@ -46,7 +47,8 @@ def _displace(keys: list[int], buckets: int, slots: int) -> NDArray[np.int32] | 
     if any(len(set(homes)) < len(homes) for homes in members.values()):
         return None
     # Bit n says that slot n % slots is free, so one shift tries every displacement of a key.
-    free, every = (1 << 2 * slots) - 1, (1 << slots) - 1
+    every = (1 << slots) - 1
+    free = (every - 1) << slots | every - 1
     displacements = np.zeros(buckets, np.int32)
     for bucket, homes in sorted(members.items(), key=lambda item: -len(item[1])):
         fitting = reduce(and_, (free >> home for home in homes), every)

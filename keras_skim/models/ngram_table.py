@@ -1,8 +1,8 @@
 """Character n-grams as a graph: from the letters of unknown words to the ids of their n-grams."""
 
-from functools import reduce
-from operator import add, mul
+from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from keras_skim.models.lookup import PerfectHash
@@ -10,38 +10,28 @@ from keras_skim.models.word_table import Lookup
 from keras_skim.text.characters import KIND, LETTER
 from keras_skim.text.ngrams import BOUNDARY
 
-# An n-gram's key is a polynomial of its codes, where a boundary is 0. Each size has its own root.
-_PRIME, _ROOT = 2_147_475_553, 1_103_515_245
+_SIZE, _NEAR, _FAR = 4, 1_103_515_245, 1_597_334_677
 
 
 class NgramTable:
-    """Numbers n-grams from `first_id`, in the order given."""
+    """Numbers n-grams of four characters from `first_id`, in the order given."""
 
     def __init__(self, ngrams: list[str], first_id: int) -> None:
-        self._factors = {
-            size: [pow(_ROOT + size, n + 1, _PRIME) for n in range(size)]
-            for size in sorted(set(map(len, ngrams)))
-        }
-        self._table = PerfectHash({self._key(g): n for n, g in enumerate(ngrams, first_id)})
+        if any(len(ngram) != _SIZE for ngram in ngrams):
+            raise ValueError(f"A Tokenizer's n-grams have {_SIZE} characters each.")
+        codes = [0 if c == BOUNDARY else LETTER * KIND + ord(c) for c in "".join(ngrams)]
+        keys = _keys(np.array(codes, np.int32))[::_SIZE].tolist()
+        self._table = PerfectHash({key: number for number, key in enumerate(keys, first_id)})
 
-    def __call__(self, lookup: Lookup, steady: bool) -> tuple[tf.Tensor, tf.Tensor]:
-        """Return the ids of the unknown words' n-grams, and the position of each one's word.
+    def __call__(self, lookup: Lookup) -> tf.Tensor:
+        """Return the id of the n-gram whose second character is each of `spelled`, or padding.
 
-        Each letter is the second of one n-gram of each size. One that runs over the end of its
-        word has a boundary inside it, as no known n-gram has. With `steady`, n-grams that are not
-        known stay, as padding.
+        One that runs over the end of its word has a boundary inside it, as no known n-gram has.
         """
-        longest, count = max(self._factors), tf.shape(lookup.spelled)
-        codes = tf.cast(tf.pad(lookup.spelled, [[1, longest - 2]]), tf.int64)
-        window = [tf.slice(codes, [start], count) for start in range(longest)]
-        keys = [reduce(add, map(mul, window, factors)) for factors in self._factors.values()]
-        ids = self._table(tf.cast(tf.concat(keys, 0) % _PRIME, tf.int32))
-        words = tf.concat([lookup.words] * len(keys), 0)
-        if steady:
-            return ids, words
-        known = tf.reshape(tf.where(ids), [-1])
-        return tf.gather(ids, known), tf.gather(words, known)
+        return self._table(_keys(tf.pad(lookup.spelled, [[1, _SIZE - 2]])))
 
-    def _key(self, ngram: str) -> int:
-        codes = (0 if char == BOUNDARY else LETTER * KIND + ord(char) for char in ngram)
-        return sum(c * f for c, f in zip(codes, self._factors[len(ngram)], strict=True)) % _PRIME
+
+def _keys(codes: Any) -> Any:
+    """Hash each run of four codes of an array or a tensor, in int32 arithmetic that wraps."""
+    twos = codes[:-1] * _NEAR + codes[1:]
+    return twos[:-2] * _FAR + twos[2:]

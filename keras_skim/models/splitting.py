@@ -28,7 +28,7 @@ class Characters(NamedTuple):
 
     codes: tf.Tensor
     starts: tf.Tensor  # a word's first
-    ends: tf.Tensor  # a word's last
+    inside: tf.Tensor  # not a space
     letters: tf.Tensor  # of words that can have several
 
 
@@ -59,8 +59,7 @@ def characters(packed: tf.Tensor, folding: Folding) -> Characters:
 
     codes = tf.cond(tf.reduce_min(codes) < SPACE * KIND, closed_up, lambda: codes)
     inside, letter = as_flags(codes >= SOLO * KIND), as_flags(codes >= LETTER * KIND)
-    around = tf.pad(letter, [[1, 1]])
-    return Characters(codes, inside - letter * around[:-2], inside - letter * around[2:], letter)
+    return Characters(codes, inside - letter * tf.pad(letter, [[1, 0]])[:-1], inside, letter)
 
 
 def split_words(texts: Sequence[str], folding: Folding = DEFAULT_FOLDING) -> Iterator[list[str]]:

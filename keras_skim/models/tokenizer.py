@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from keras_skim.models.lookup import PerfectHash
 from keras_skim.models.ngram_table import NgramTable
 from keras_skim.models.splitting import as_flags, characters, pack
-from keras_skim.models.word_table import FIRST_WORD, PADDING, WordTable
+from keras_skim.models.word_table import FIRST_WORD, PADDING, Lookup, WordTable
 from keras_skim.text.characters import DEFAULT_FOLDING, Folding
 from keras_skim.text.encoding import packed_batches
 
@@ -104,21 +104,30 @@ class Tokenizer(keras.layers.Layer):
             rows += np.split(ragged.values.numpy(), ragged.row_splits.numpy()[1:-1])
         return rows
 
-    def packed_ids(self, packed: tf.Tensor, steady: bool = False) -> Tokens:
-        """Return the ids of packed texts.
+    def packed_ids(self, packed: tf.Tensor) -> Tokens:
+        """Return the ids of packed texts."""
+        lookup = self._word_table.packed(characters(packed, self.folding))
+        words, pairs, ngrams = self._tokens(lookup)
+        if ngrams is not None:
+            known = tf.reshape(tf.where(ngrams[0]), [-1])
+            ngrams = tf.gather(ngrams[0], known), tf.gather(ngrams[1], known)
+        return Tokens(words, pairs, ngrams)
 
-        With `steady`, padding follows the last text, so that texts of one length nearly always give
-        one shape. LiteRT plans the rest of a graph again whenever a shape changes, which takes
-        longer than running it on a sentence.
+    def text_ids(self, text: tf.Tensor) -> Tokens:
+        """Return the ids of one text's code points.
+
+        Padding stands among them, so that texts of one length nearly always give one shape. LiteRT
+        plans the rest of a graph again whenever a shape changes, which takes longer than running it
+        on a sentence. It does so for a branch too, so every text takes every step.
         """
-        found = characters(packed, self.folding)
-        look_up = self._word_table.at_every_letter if steady else self._word_table.at_word_ends
-        lookup = look_up(found)
+        return self._tokens(self._word_table.steady(characters(text, self.folding)))
+
+    def _tokens(self, lookup: Lookup) -> Tokens:
         ids, pairs, ngrams = lookup.ids, None, None
         if len(self.pairs):
             pairs = self._pair_table(tf.pad(ids, [[1, 0]])[:-1] * _PAIR_BASE + ids)
         if self._ngrams:
-            ngrams = self._ngram_table(lookup, steady)
+            ngrams = self._ngram_table(lookup), lookup.words
         return Tokens(ids, pairs, ngrams)
 
     def call(self, text: tf.Tensor) -> tf.Tensor:

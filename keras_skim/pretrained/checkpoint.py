@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tokenizers
 from numpy.typing import NDArray
 
 from keras_skim.errors import SkimError, checked_path
@@ -133,20 +132,27 @@ def _tokenizer(model: str) -> str:
     settings: dict[str, Any] = {}
     with suppress(MissingFileError):
         settings = _json(model, "tokenizer_config.json")
-    tokenizer = tokenizers.Tokenizer(
-        tokenizers.models.WordPiece(hub_file(model, "vocab.txt", _ADVICE))
+    pieces = hub_file(model, "vocab.txt", _ADVICE).read_text("utf-8").removesuffix("\n").split("\n")
+    ids = {piece.rstrip(): number for number, piece in enumerate(pieces)}
+    normalizer = {
+        "type": "BertNormalizer",
+        "clean_text": True,
+        "handle_chinese_chars": settings.get("tokenize_chinese_chars", True),
+        "strip_accents": settings.get("strip_accents"),
+        "lowercase": settings.get("do_lower_case", True),
+    }
+    word_piece = {"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##"}
+    ends = {"cls": ["[CLS]", ids["[CLS]"]], "sep": ["[SEP]", ids["[SEP]"]]}
+    return json.dumps(
+        {
+            "version": "1.0",
+            "added_tokens": [],
+            "normalizer": normalizer,
+            "pre_tokenizer": {"type": "BertPreTokenizer"},
+            "post_processor": {"type": "BertProcessing", **ends},
+            "model": {**word_piece, "max_input_chars_per_word": 100, "vocab": ids},
+        }
     )
-    tokenizer.normalizer = tokenizers.normalizers.BertNormalizer(
-        handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
-        strip_accents=settings.get("strip_accents"),
-        lowercase=settings.get("do_lower_case", True),
-    )
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
-    ids = tokenizer.compile().get_vocab()
-    tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
-        [{"ids": [ids["[CLS]"]]}, {"seq": "A"}, {"ids": [ids["[SEP]"]]}]
-    )
-    return tokenizer.to_str()
 
 
 def _json(model: str, name: str) -> dict[str, Any]:

@@ -204,6 +204,11 @@ class Cascade:
         """Close the connections to the server, if there is one."""
         self.reader.close()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the model's files, and a reader function. An LLM's address and key stay behind."""
+        function = self.reader if isinstance(self.reader, FunctionReader) else None
+        return Cascade.from_files, (self.files, function)
+
     def __enter__(self) -> Self:
         return self
 

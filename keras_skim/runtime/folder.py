@@ -21,6 +21,7 @@ from keras_skim.runtime.manifest import (
     MANIFEST,
     READER,
     SKIM,
+    SKIM_JSON,
     ModelFiles,
     damaged,
     parse_manifest,
@@ -81,7 +82,7 @@ def write_model(folder: Path, model: ModelFiles) -> None:
     with locked(folder):
         stale = {}
         if saved_model_id(folder) not in (None, model.info.model_id):
-            ours = [name for name in REPORTS if not is_foreign(folder / name)]
+            ours = [name for name in (*REPORTS, SKIM_JSON) if not is_foreign(folder / name)]
             stale = dict.fromkeys([READER, *TRAINING_FILES, *ours], b"")
         commit(folder, stale | model.contents())
 
@@ -134,7 +135,9 @@ def check_writable(folder: Path, extras: Iterable[str] = TRAINING_REPORT) -> Non
     existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise SkimError(f"Cannot write a model to {folder}: {existing} is not a writable folder.")
-    clashes = [n for n in extras if n in REPORTS and is_foreign(folder / n)]
+    clashes = [
+        n for n in (*(n for n in extras if n in REPORTS), SKIM_JSON) if is_foreign(folder / n)
+    ]
     present = [n for n in (MANIFEST, SKIM, READER, *TRAINING_FILES) if os.path.lexists(folder / n)]
     if saved_model_id(folder) is None:
         clashes += present
@@ -159,7 +162,7 @@ def saved_model_id(folder: Path) -> str | None:
 
 
 def is_foreign(path: Path) -> bool:
-    """Tell whether a report's name is taken by a file of the user's own.
+    """Tell whether the name of a report, or of `SKIM_JSON`, is taken by a file of the user's own.
 
     Example:
         is_foreign(Path("runs/reviews/report.html"))  # False, if train wrote it.

@@ -16,6 +16,10 @@ _POLICY_VERSION = 4  # Of a folder whose policy changes its answers.
 FORMAT_VERSION = max(_POLICY_VERSION, *(kind.format_version for kind in KINDS.values()))
 SKIM_VERSION = 2  # The skim file's own, which devices check. One with one label a text has 1.
 MANIFEST, SKIM, READER = "model.json", "skim.tflite", "reader.tflite"
+SKIM_JSON = "skim.json"  # For bindings that cannot run `serving_info`.
+# The skim file's outputs. Such bindings go by position, so a new one goes at the end.
+OUTPUTS = ("gate", "scores", "escalate", "familiarity", "chosen")
+DEFAULT_LENGTH = 1024  # Of its input, for bindings that cannot resize it.
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,20 @@ class ModelFiles:
             "policy": policy.to_json(),
             "sha256": {name: sha256(content) for name, content in files.items()},
         }
+        if policy.skim_familiarity:  # Earlier files have no default length.
+            files[SKIM_JSON] = json_bytes(self._for_bindings())
         return {**files, **self.extras, MANIFEST: json_bytes(manifest)}
+
+    def _for_bindings(self) -> dict[str, Any]:
+        info, policy = self.info, self.info.policy
+        return {
+            "model_id": info.model_id,
+            "labels": info.labels,
+            "multilabel": policy.multilabel,
+            "unknown": info.labels[-1] if policy.unknown else None,
+            "input_length": DEFAULT_LENGTH,
+            "outputs": OUTPUTS if policy.multilabel else OUTPUTS[:-1],
+        }
 
 
 def parse_manifest(content: bytes, folder: Path) -> tuple[ModelInfo, dict[str, str]]:

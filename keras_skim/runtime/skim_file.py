@@ -61,7 +61,7 @@ class SkimFile:
         return Skimmed(**{name: outputs[name] for name in Skimmed._fields if name in outputs})
 
     def alone(self, text: str) -> Alone:
-        """Return one text's outputs, padding it to one of four lengths an octave."""
+        """Return one text's outputs, padding it to one of a few lengths."""
         size = len(text)
         if size >= _LONGEST_FIXED:
             scores, gate, _, familiarity, chosen = self([text])
@@ -72,7 +72,7 @@ class SkimFile:
                 known,
                 None if chosen is None else chosen[0].tolist(),
             )
-        size = (size | 15 | (1 << (size >> 3).bit_length()) - 1) + 1
+        size = (size | 63 | (1 << (size >> 3).bit_length()) - 1) + 1
         if size not in self._fixed:
             self._fixed[size] = FixedLength(self._content, size)
         return self._fixed[size](text)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import mimetypes
 import re
 import shutil
 import subprocess
@@ -53,6 +54,9 @@ def add_demo(app: FastAPI, litert: Path) -> None:
     Example:
         add_demo(app, install_litert())
     """
+    # Windows's registry may call these plain text, which browsers refuse to run.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("application/wasm", ".wasm")
     page = (_STATIC / "index.html").read_text("utf-8")
     (import_map,) = re.findall(r'<script type="importmap">(.*?)</script>', page, re.DOTALL)
     digest = base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode()

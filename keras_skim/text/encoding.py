@@ -42,22 +42,17 @@ def encode(texts: Sequence[str]) -> NDArray[np.int32]:
 
 def packed_batches(texts: Iterable[str]) -> Iterator[NDArray[np.int32]]:
     """Join texts end to end, each after a `MARKER`, in vectors of a bounded size."""
-    batch: list[str] = []
-    starts = [0]
-    for text in texts:
-        batch.append(text[:MAX_CHARS])
-        starts.append(starts[-1] + 1 + len(batch[-1]))
-        if starts[-1] >= _PACKED_CHARS:
-            yield _pack(batch, starts)
-            batch, starts = [], [0]
-    if batch:
-        yield _pack(batch, starts)
-
-
-def _pack(texts: list[str], starts: list[int]) -> NDArray[np.int32]:
-    packed = _decode(" " + " ".join(texts)).copy()
-    packed[starts[:-1]] = MARKER
-    return packed
+    texts = list(texts)
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+    if sizes.max(initial=0) > MAX_CHARS:
+        texts, sizes = [text[:MAX_CHARS] for text in texts], np.minimum(sizes, MAX_CHARS)
+    starts, first = np.append(0, np.cumsum(sizes + 1)), 0
+    while first < len(texts):
+        last = min(int(np.searchsorted(starts, starts[first] + _PACKED_CHARS)), len(texts))
+        packed = _decode(" " + " ".join(texts[first:last])).copy()
+        packed[starts[first:last] - starts[first]] = MARKER
+        yield packed
+        first = last
 
 
 def _decode(text: str) -> NDArray[np.int32]:

@@ -1,6 +1,9 @@
 """Raw text as the word pieces that a Hugging Face encoder takes."""
 
+import json
 from collections.abc import Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,16 +23,19 @@ class Pieces:
         from tokenizers import Tokenizer
 
         self.description, self.limit = description, limit
-        tokenizer = Tokenizer.from_str(description)
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
+        plain = json.loads(description) | {"padding": None, "truncation": None}
+        tokenizer: Any = Tokenizer.from_str(json.dumps(plain))
+        # A "[SEP]" that a user typed stays text. transformers 5 needs the older of the two APIs.
+        if hasattr(tokenizer, "compile"):
+            self._encode = partial(tokenizer.compile().encode, encode_special_tokens=True)
+        else:
+            tokenizer.encode_special_tokens, self._encode = True, tokenizer.encode
 
     def tokenize(self, texts: Iterable[str]) -> list[NDArray[np.int32]]:
         """Return each text's ids, between the model's opening and closing tokens."""
         return [self._ids(without_surrogates(text[:MAX_CHARS])) for text in texts]
 
     def _ids(self, text: str) -> NDArray[np.int32]:
-        # A "[SEP]" that a user typed stays text.
-        ids = np.array(self._tokenizer.encode(text, encode_special_tokens=True).ids, np.int32) + 1
+        ids = np.array(self._encode(text).ids, np.int32) + 1
         head = self.limit // 2
         return np.delete(ids, np.s_[head : head - self.limit]) if len(ids) > self.limit else ids

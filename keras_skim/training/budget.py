@@ -6,7 +6,7 @@ from dataclasses import replace
 from keras_skim.errors import SkimError
 from keras_skim.training.settings import SkimSettings
 
-_FIXED_BYTES = 166_000  # The character table and the graphs.
+_FIXED_BYTES = 162_000  # The character table and the graphs.
 _ROW_BYTES = 13.7  # A row's share of the hash table, and its count and typicality.
 _HEAD_UNITS = 64  # Room is kept for a decision head.
 _FEWEST_ROWS = 500
@@ -16,7 +16,7 @@ _FEW_LABELS, _FEW_WIDTH, _FEW_HIDDEN = 8, 32, 64
 
 def fit_budget(settings: SkimSettings, size: int, labels: list[str]) -> tuple[SkimSettings, int]:
     """Return settings narrowed to suit the labels and `size`, and the table rows that then fit."""
-    room = size - _FIXED_BYTES - len(json.dumps(labels))
+    room = size - _FIXED_BYTES - 2 * len(json.dumps(labels))  # They are in the metadata too.
     few = len(labels) <= _FEW_LABELS
     width = 16 if size < 400_000 else _FEW_WIDTH if few or size < 1_200_000 else settings.width
     hidden, halves = _FEW_HIDDEN if few else settings.hidden, settings.halves and few

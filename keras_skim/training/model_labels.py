@@ -15,8 +15,7 @@ from keras_skim.terminal import note
 from keras_skim.training.llm import llm_labels
 
 _MOST_TEXTS = 20_000
-_SHORT = 5  # Words. A longer description loses some of its own.
-_FEWEST, _FEWEST_A_LABEL, _MADE_UP_A_LABEL, _FILLER_WORDS = 50, 3, 15, 100
+_FEWEST, _FEWEST_A_LABEL, _MADE_UP_A_LABEL, _FILLER_WORDS = 50, 3, 15, 400
 
 
 class ModelLabelled(NamedTuple):
@@ -90,7 +89,7 @@ def _made_up(
     texts = []
     for number in range(count):
         words = described.texts[number % len(described)].split()
-        kept = [word for word in words if len(words) <= _SHORT or rng.random() < 0.8] or words
+        kept = [word for word in words if rng.random() < 0.8] or words
         before, after = (rng.integers(len(filler), size=rng.integers(4)) for _ in range(2))
         texts.append(" ".join([*(filler[i] for i in before), *kept, *(filler[i] for i in after)]))
     return list(dict.fromkeys(texts))

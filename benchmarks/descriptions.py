@@ -1,0 +1,40 @@
+"""What `--labels` adds where some labels have one row, or none. The names are the descriptions.
+
+    python benchmarks/descriptions.py TRAIN TEST
+
+Every fourth label, in sorted order, loses all its training rows but 0 or 1.
+"""
+
+import argparse
+from collections import Counter
+
+import numpy as np
+
+import keras_skim
+from keras_skim.data.sources import load
+
+
+def main() -> None:
+    """Print a Markdown table of the reader's accuracy on those labels, and on the others."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("train")
+    parser.add_argument("test")
+    given = parser.parse_args()
+    rows, held = load(given.train).train, load(given.test)
+    test, names = held.test or held.train, sorted(rows.counts())
+    scarce = np.isin(test.labels, names[::4])
+    print("| Their rows | Descriptions | Those labels | The others |\n|---|---|---|---|")
+    for most, descriptions in ((0, names), (1, None), (1, names)):
+        seen, kept = Counter[object](), []
+        for row, label in enumerate(rows.labels):
+            seen[label] += 1
+            kept += [row] * (label not in names[::4] or seen[label] <= most)
+        train = rows.take(kept)
+        cascade = keras_skim.fit(train.texts, train.labels, descriptions=descriptions)
+        right = np.array([r.label for r in cascade.predict(test.texts, "reader")]) == test.labels
+        shares = f"{100 * right[scarce].mean():.1f} | {100 * right[~scarce].mean():.1f}"
+        print(f"| {most} | {'yes' if descriptions else 'no'} | {shares} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

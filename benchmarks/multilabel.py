@@ -1,0 +1,44 @@
+"""F1 with several labels a text, beside fastText's one-vs-all and TF-IDF with a model a label.
+
+    python benchmarks/multilabel.py DATA [--label-separator "|"]
+
+DATA is a folder with train and test files. Each peer's threshold is chosen on validation rows.
+"""
+
+import argparse
+from pathlib import Path
+
+from peers import at_best_threshold, fasttext_one_vs_all, tfidf_regression
+
+from keras_skim.api import fit_data
+from keras_skim.data.read_options import ReadOptions
+from keras_skim.data.sources import load
+from keras_skim.data.splits import split
+from keras_skim.options import Options
+
+
+def main() -> None:
+    """Print a Markdown table with a row a model."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--label-separator", default="|")
+    given = parser.parse_args()
+    data = load(given.data, ReadOptions(label_separator=given.label_separator))
+    run, rows = fit_data(data, Options())[1].figures, split(data, seed=0)
+
+    def show(name: str, macro: float, micro: float) -> None:
+        print(f"| {name} | {100 * macro:.1f} | {100 * micro:.1f} |", flush=True)
+
+    print("| Model | Macro-F1 | Micro-F1 |\n|---|---|---|")
+    skim = f"Skim, {run['bytes']['skim'] / 1e6:.2f} MB"
+    for name, percent in ((skim, 0), ("30% escalated", 30), ("All escalated", 100)):
+        show(name, run["curve"]["macro_f1"][percent], run["curve"]["micro_f1"][percent])
+    for name, counts in (
+        ("fastText, one-vs-all", fasttext_one_vs_all(rows)),
+        ("TF-IDF regression", at_best_threshold(rows, *tfidf_regression(rows, balanced=True))),
+    ):
+        show(name, counts.macro_f1, counts.micro_f1)
+
+
+if __name__ == "__main__":
+    main()
