@@ -11,52 +11,60 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tflite_runtime.interpreter import Interpreter
+
+try:
+    from tflite_runtime.interpreter import Interpreter
+except ImportError:
+    from ai_edge_litert.interpreter import Interpreter
 
 HERE = Path(__file__).parent
-
-
-def labels(model: Interpreter) -> list[str]:
-    """Read the labels from inside the file."""
-    info = model.get_signature_runner("serving_info")(zero=np.zeros(1, np.int32))
-    return json.loads(info["json"].tobytes())["labels"]
+SST = HERE / "sst" / "skim.tflite"
 
 
 def skim(model: Interpreter, text: str) -> dict[str, Any]:
-    """Return `scores`, `gate` and `escalate`. The file does all of the tokenizing."""
+    """Return the file's outputs, and the chosen `labels`. The file does all of the tokenizing."""
+    info = model.get_signature_runner("serving_info")(zero=np.zeros(1, np.int32))
+    names = json.loads(info["json"].tobytes())["labels"]
     points = np.array([ord(char) for char in text] or [0], np.int32)
-    return model.get_signature_runner("serving_default")(text=points)
+    out = model.get_signature_runner("serving_default")(text=points)
+    ranked = np.argsort(-out["scores"], kind="stable")
+    chosen = [n for n in ranked if out["chosen"][n]] if "chosen" in out else ranked[:1]
+    return {**out, "labels": [names[n] for n in chosen]}
 
 
-def failed_cases(model: Interpreter) -> list[str]:
-    """Return the names of the conformance cases that this runtime gets wrong."""
-    conformance = json.loads((HERE / "conformance.json").read_bytes())
-    failed = []
-    for case in conformance["cases"]:
-        out = skim(model, case["text"])
-        gaps = np.append(out["scores"] - case["scores"], out["gate"] - case["gate"])
-        answer = labels(model)[out["scores"].argmax()], out["escalate"][0]
-        close = np.abs(gaps).max() <= conformance["tolerance"]
-        if not close or answer != (case["label"], case["escalate"]):
-            failed.append(case["name"])
-    print(f"{len(conformance['cases']) - len(failed)} passed, {len(failed)} failed")
-    return failed
+def check() -> None:
+    """Run the conformance cases of every model here, and exit with the names of any that fail."""
+    examples = {path: path.with_name("skim.tflite") for path in HERE.glob("*/*/conformance.json")}
+    passed, failed = 0, []
+    for file, path in {HERE / "conformance.json": SST, **examples}.items():
+        conformance, model = json.loads(file.read_bytes()), Interpreter(str(path))
+        for case in conformance["cases"]:
+            out = skim(model, case["text"])
+            gaps = [out[name] - case[name] for name in ("scores", "gate", "familiarity")]
+            close = np.abs(np.concatenate(gaps)).max() <= conformance["tolerance"]
+            if close and (out["labels"], out["escalate"][0]) == (case["labels"], case["escalate"]):
+                passed += 1
+            else:
+                failed.append(f"{path.parent.name}: {case['name']}")
+    print(f"{passed} passed, {len(failed)} failed")
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")
 
 
 def main() -> None:
     """Answer the texts on the command line, or run the conformance cases."""
     parser = argparse.ArgumentParser(description="Run skim.tflite on texts.")
     parser.add_argument("texts", nargs="*")
-    parser.add_argument("--model", default=str(HERE / "sst" / "skim.tflite"))
+    parser.add_argument("--model", default=str(SST))
     parser.add_argument("--check", action="store_true", help="run the conformance cases")
     arguments = parser.parse_args()
+    if arguments.check:
+        check()
     model = Interpreter(arguments.model)
-    if arguments.check and (failed := failed_cases(model)):
-        sys.exit(f"Failed: {', '.join(failed)}")
     for text in arguments.texts:
         out = skim(model, text)
         advice = "escalate" if out["escalate"][0] else "keep"
-        print(f"{labels(model)[out['scores'].argmax()]}\t{out['scores'].max():.3f}\t{advice}")
+        print(f"{'|'.join(out['labels'])}\t{out['scores'].max():.3f}\t{advice}")
 
 
 if __name__ == "__main__":

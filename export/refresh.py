@@ -5,11 +5,12 @@ python export/refresh.py runs/sst
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from keras_skim import Cascade
-from keras_skim.runtime.folder import read_model, write_model
+from keras_skim.runtime.folder import write_model
 from keras_skim.text.encoding import MAX_CHARS
 
 HERE = Path(__file__).parent
@@ -49,25 +50,28 @@ CASES = {
 
 def case(cascade: Cascade, name: str, text: str) -> dict[str, Any]:
     """Return a text with the outputs that `skim.tflite` gives for it."""
-    scores, gate, escalate = (column[0] for column in cascade.skim([text])[:3])
+    (result,) = cascade.predict([text], "skim", scores=True)
     return {
         "name": name,
-        "label": cascade.labels[scores.argmax()],
-        "scores": [round(score, 6) for score in scores.tolist()],
-        "gate": round(float(gate), 6),
-        "escalate": int(escalate),
+        "label": result.label,
+        "labels": result.labels,
+        "scores": [round(score, 6) for score in (result.scores or {}).values()],
+        "gate": round(result.gate, 6),
+        "familiarity": round(result.familiarity or 0, 6),
+        "escalate": int(result.gate > cascade.skim.threshold),
         "text": text,
     }
 
 
-def main(source: Path) -> None:
-    """Write `sst/` and `conformance.json`, with one case a line."""
-    write_model(HERE / "sst", read_model(source))
-    cascade = Cascade.load(HERE / "sst")
-    cases = ",\n".join(json.dumps(case(cascade, name, text)) for name, text in CASES.items())
+def write_model_and_cases(
+    cascade: Cascade, folder: Path, texts: dict[str, str], file: Path
+) -> None:
+    """Write what is deployed of a model, and its cases, with one a line."""
+    write_model(folder, replace(cascade.files, extras={}))
+    cases = ",\n".join(json.dumps(case(cascade, name, text)) for name, text in texts.items())
     head = f'"model_id": "{cascade.info.model_id}", "tolerance": 0.0001'
-    (HERE / "conformance.json").write_text(f'{{{head}, "cases": [\n{cases}\n]}}\n')
+    file.write_text(f'{{{head}, "cases": [\n{cases}\n]}}\n')
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    write_model_and_cases(Cascade.load(sys.argv[1]), HERE / "sst", CASES, HERE / "conformance.json")

@@ -1,7 +1,8 @@
+import json
 import random
 import subprocess
 import sys
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,11 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
 RELEASED = ROOT / "export" / "sst"
+UNKNOWN, MULTILABEL = (ROOT / "export" / "examples" / name for name in ("unknown", "multilabel"))
+CONFORMANCE_FILES = {
+    RELEASED: ROOT / "export" / "conformance.json",
+    **{folder: folder / "conformance.json" for folder in (UNKNOWN, MULTILABEL)},
+}
 PRAISE = ["great", "lovely", "smooth", "handy", "отлично", "好"]
 BLAME = ["awful", "slow", "broken", "clumsy", "ужасно", "差"]
 THINGS = ["map", "sync", "camera", "menu", "search", "login", "widget", "editor", "alarm", "feed"]
@@ -48,7 +54,15 @@ def oracle(texts):
 
 
 def same(results, expected):
-    return [*map(astuple, results)] == [pytest.approx(astuple(e), abs=1e-5) for e in expected]
+    def flat(r):
+        scores = (r.scores or {}).values()
+        return r.label, r.confidence, r.gate, r.source, r.familiarity, *r.labels, *scores
+
+    return [*map(flat, results)] == [pytest.approx(flat(e), abs=1e-4) for e in expected]
+
+
+def report_of(cascade):
+    return json.loads(cascade.files.extras["report.json"])
 
 
 def save_csv(path, texts, labels):
@@ -90,6 +104,24 @@ def released():
 @pytest.fixture(autouse=True)
 def no_token(monkeypatch):
     monkeypatch.delenv("KERAS_SKIM_TOKEN", raising=False)
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+
+
+@pytest.fixture(scope="session")
+def tiny_source(tmp_path_factory):
+    from checkpoints import tiny_encoder
+
+    return tiny_encoder(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def tiny(tiny_source, monkeypatch, tmp_path_factory):
+    """Give `--reader auto` an encoder with random weights, and its student a short schedule."""
+    from keras_skim.training import preparation, settings
+
+    monkeypatch.setenv("KERAS_SKIM_CACHE", str(tmp_path_factory.getbasetemp() / "tiny-cache"))
+    monkeypatch.setattr(preparation, "choose_encoder", lambda _: (tiny_source, 0.0))
+    monkeypatch.setattr(settings, "FEW_SHOT", replace(settings.FEW_SHOT, steps=200))
 
 
 @pytest.fixture

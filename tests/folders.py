@@ -16,8 +16,8 @@ def unpacked(release, folder):
 
 def new_rows(count=400):
     """Return toy texts that no model was trained on, and their labels."""
-    texts, labels = toy_rows(count, seed=9)
-    return [f"{text} again" for text in texts], labels
+    texts, labels = toy_rows(1500 + count)
+    return texts[1500:], labels[1500:]
 
 
 def new_table(folder, count=400):

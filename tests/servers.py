@@ -1,14 +1,12 @@
-"""Servers for the tests, on loopback: the real one as a process, and one that misbehaves."""
+"""The real server, as a process on loopback."""
 
 import json
 import os
 import subprocess
 import sys
 import tempfile
-import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 from conftest import RELEASED
@@ -37,6 +35,7 @@ class Served:
     port: int
     http: httpx.Client
     errors: object
+    first_line: str
 
     def read(self, *texts, **fields):
         body = json.dumps({"texts": texts, **fields})
@@ -77,41 +76,6 @@ def serving(*options, model=RELEASED, port=0, token="", **limits):
             headers = {"Authorization": f"Bearer {token}"} if token else {}
             with httpx.Client(base_url=url, headers=headers, timeout=60) as http:
                 http.get("/health").raise_for_status()
-                yield Served(process, url, httpx.URL(url).port, http, errors)
+                yield Served(process, url, httpx.URL(url).port, http, errors, line)
         finally:
             process.terminate()
-
-
-@contextmanager
-def faking(answer):
-    """Yield a server whose `answer(handler)` replies to each POST. It records the `calls`."""
-
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def do_POST(self):
-            self.asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.calls.append((self.client_address, self.asked))
-            with suppress(OSError):
-                answer(self)
-
-        def reply(self, body, status=200, **headers):
-            body = body if isinstance(body, bytes) else json.dumps(body).encode()
-            self.send_response(status)
-            for name, value in {"Content_Length": len(body), **headers}.items():
-                self.send_header(name.replace("_", "-"), value)
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.calls, server.closing = [], threading.Event()
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.closing.set()
-            server.shutdown()

@@ -1,16 +1,19 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
-from conftest import RELEASED, ROOT, same, verb
-from playwright.sync_api import expect, sync_playwright
+from behaviours import BEHAVIOURS, behaving
+from conftest import CONFORMANCE_FILES, MULTILABEL, RELEASED, same, verb
+from fake_server import faking
+from playwright.sync_api import Error, expect, sync_playwright
 from servers import EASY, HARD, TEXTS, TOKEN, serving
 
-from keras_skim import Result
+from keras_skim import Cascade, Result
+from keras_skim.runtime.explanation import explain
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-CONFORMANCE = (ROOT / "export" / "conformance.json").read_text()
 LOAD = """async (options) => {
   const { Cascade } = await import("/demo/keras_skim.js");
   const wasm = "/demo/litert/core/wasm";
@@ -63,15 +66,56 @@ def ask(page, text):
     return page.locator("#latest article:not(.old)").get_attribute("data-source")
 
 
-def test_the_browser_passes_the_conformance_cases(page, server):
+@pytest.mark.parametrize(("folder", "file"), CONFORMANCE_FILES.items())
+def test_the_browser_passes_the_conformance_cases(page, server, folder, file):
+    page.route("**/model", lambda route: route.fulfill(path=folder / "skim.tflite"))
     visit(page, server)
-    page.evaluate(LOAD, {})
+    page.evaluate(LOAD, {"model": "/model"})
     script = "(file) => Promise.all(JSON.parse(file).cases.map(({text}) => cascade.skim(text)))"
-    conformance = json.loads(CONFORMANCE)
-    for case, out in zip(conformance["cases"], page.evaluate(script, CONFORMANCE), strict=True):
-        assert (out["label"], out["escalate"]) == (case["label"], case["escalate"]), case["name"]
-        expected = pytest.approx([*case["scores"], case["gate"]], abs=conformance["tolerance"])
-        assert [*out["scores"], out["gate"]] == expected, case["name"]
+    conformance = json.loads(file.read_text())
+    for case, out in zip(
+        conformance["cases"], page.evaluate(script, file.read_text()), strict=True
+    ):
+        for name in ("label", "labels", "escalate"):
+            assert out[name] == case[name], case["name"]
+        for name in ("scores", "gate", "familiarity"):
+            assert out[name] == pytest.approx(case[name], abs=conformance["tolerance"]), case[
+                "name"
+            ]
+
+
+def test_the_page_shows_several_labels_none_and_the_unknown_one(page):
+    texts = ["I was charged twice, and the app is slow.", "Hello, I have a question.", "qzxv wkjq"]
+    with serving("--demo", model=MULTILABEL) as served:
+        visit(page, served)
+        for position, use in (("1", "skim"), ("0", "reader")):
+            page.fill("#threshold", position)
+            results = Cascade.load(MULTILABEL).predict(texts, use)
+            assert [len(result.labels) for result in results] == [2, 0, 1]
+            for text, result in zip(texts, results, strict=True):
+                assert ask(page, text) == use
+                expected = " + ".join(result.labels) or "No label"
+                expect(page.locator("#latest .label")).to_have_text(expected)
+        expect(page.locator("#latest .confidence")).to_have_text("unfamiliar text")
+
+
+def test_the_page_marks_the_words_that_explain_does(page, server, released):
+    visit(page, server)
+    ask(page, text := "A lovely cast in a dull, witless mess.")
+    weights = {word.word: word.weight for word in explain(released.skim, text).words}
+    for side, sign in (("toward", 1), ("against", -1)):
+        marked = page.locator(f"#latest .text mark.{side}").all_inner_texts()
+        assert max(weights, key=lambda word: sign * weights[word]) in marked
+        assert all(sign * weights[word] > 0 for word in marked)
+
+
+def test_a_refused_text_gets_its_own_card_and_is_counted(page, server):
+    visit(page, server)
+    ask(page, EASY)
+    page.route("**/v1/read", lambda route: route.fulfill(status=409))
+    assert ask(page, HARD) == "fallback"
+    expect(page.locator("#share")).to_have_text("50% (1 of 2)")
+    expect(page.locator("#notice")).to_contain_text("other labels")
 
 
 def test_the_module_answers_as_the_python_cascade(page, server, released):
@@ -104,6 +148,8 @@ def test_the_slider_moves_the_threshold(page, server):
     assert (ask(page, HARD), page.requests) == ("skim", [])
     page.fill("#threshold", "0")
     assert ask(page, EASY) == "reader"
+    page.fill("#threshold", "0.8")  # With two labels no doubt is above 0.5.
+    expect(page.locator("#threshold-value")).to_have_text("0.40")
     page.click("#reset")
     assert [ask(page, EASY), ask(page, HARD)] == ["skim", "reader"]
 
@@ -127,28 +173,40 @@ def test_the_page_asks_for_the_token_and_never_holds_it_for_a_stranger(page):
         assert ask(page, HARD) == "reader"
 
 
-@pytest.mark.parametrize(
-    ("reply", "outcome"),
-    [
-        (None, "fallback"),
-        ({"status": 503}, "fallback"),
-        ({"body": "<html>"}, "fallback"),
-        ({"json": {"results": [{"label": "spam", "confidence": 1}]}}, "fallback"),
-        ({"json": {"results": [{"label": "positive", "confidence": "1"}]}}, "fallback"),
-        ({"status": 401}, "ServerRefusedError"),
-        ({"status": 409}, "ServerRefusedError"),
-    ],
-)
-def test_the_module_falls_back_on_failures_and_throws_on_mistakes(page, server, reply, outcome):
-    visit(page, server)
-    page.evaluate(LOAD, {"deadline": 500})
-    page.route("**/v1/read", lambda route: reply and route.fulfill(**reply))
+def test_each_behaviour_of_a_server_has_its_outcome(browser, server, released):
     script = """async (text) => {
-      const outcome = () => cascade.classify(text).then(r => r.source, error => error.name);
-      return [await outcome(), await outcome()];
+      const outcomes = [];
+      while (outcomes.length < 3) {
+        outcomes.push(await cascade.classify(text).then(r => [r, false], e => [e.fallback, true]));
+      }
+      cascade.delete();
+      return [outcomes, cascade.stale, cascade.failure?.message ?? null];
     }"""
-    assert page.evaluate(script, HARD) == [outcome] * 2
-    assert sum(r.method == "POST" for r in page.requests) == (1 if outcome == "fallback" else 2)
+    (skimmed,) = released.predict([HARD], "skim")
+    with browser.new_page(bypass_csp=True) as page:
+        page.goto(server.url)
+        for behaviour in BEHAVIOURS:
+            name, refused = behaviour["name"], behaviour.get("refused", False)
+            with faking(behaving(behaviour)) as fake:
+                deadline = 500 if "fault" in behaviour else 30_000
+                page.evaluate(
+                    LOAD, {"model": "/v1/skim.tflite", "server": fake.url, "deadline": deadline}
+                )
+                outcomes, stale, failure = page.evaluate(script, HARD)
+                assert len(fake.calls) == (1 if behaviour.get("pauses") else 3), name
+            expected = replace(skimmed, **behaviour.get("result", {"source": "fallback"}))
+            assert same([Result(**result) for result, _ in outcomes], [expected] * 3), name
+            assert [thrown for _, thrown in outcomes] == [refused] * 3, name
+            assert stale == behaviour.get("stale", False), name
+            assert bool(failure) == (not refused and "result" not in behaviour), name
+
+
+def test_an_address_that_is_not_whole_is_refused_before_any_text_is_sent(page, server):
+    visit(page, server)
+    for address in ("reader", "/", "//localhost", "localhost:8000", "http://me:secret@localhost"):
+        with pytest.raises(Error, match="must look like"):
+            page.evaluate(LOAD, {"model": "/v1/skim.tflite", "server": address})
+    assert not [request for request in page.requests if "/v1/" in request.url]
 
 
 def test_another_site_can_use_the_module_once_it_is_allowed(browser, server):

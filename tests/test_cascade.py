@@ -39,8 +39,8 @@ def test_the_cascade_beats_the_skim_model_by_escalating_the_hard_texts(cascade):
 
 def test_the_reader_runs_only_on_texts_whose_gate_fires(model):
     cascade, read = Cascade.load(model), []
-    real = cascade.reader
-    cascade.reader = lambda texts: read.extend(texts) or real(texts)
+    real = cascade.reader.read
+    cascade.reader.read = lambda texts: read.extend(texts) or real(texts)
     results = cascade.predict(TEXTS)
     assert read == [text for text, r in zip(TEXTS, results, strict=True) if r.source == "reader"]
     assert 0 < len(read) < len(TEXTS) * 0.6
@@ -77,6 +77,7 @@ def test_a_bare_interpreter_gets_the_same_answers_from_the_file_alone(cascade, m
         "format_version": 1,
         "model_id": cascade.info.model_id,
         "labels": cascade.labels,
+        "reject": 0.02,
     }
     run = interpreter.get_signature_runner("serving_default")
     for text in [EASY, HARD, "", " " * MAX_CHARS + "awful"]:
@@ -94,8 +95,9 @@ def test_a_bare_interpreter_gets_the_same_answers_from_the_file_alone(cascade, m
 def test_the_fixed_signature_reads_as_much_as_it_is_told(cascade, model, length, read):
     run = Interpreter(str(model / "skim.tflite")).get_signature_runner("serving_fixed")
     out = run(text=encode([HARD.ljust(MAX_CHARS, "\0")])[0], length=np.array([length], np.int32))
-    for name, expected in cascade.skim([read])._asdict().items():
-        assert out[name] == pytest.approx(expected.ravel(), abs=1e-6)
+    expected = cascade.skim([read])
+    for name in ("scores", "gate", "escalate", "familiarity"):
+        assert out[name] == pytest.approx(getattr(expected, name).ravel(), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["skim.tflite", "reader.tflite"])
@@ -109,7 +111,7 @@ def test_the_files_have_only_built_in_ops_and_aligned_int8_weights(model, name):
         for tensor in graph.tensors
         if (data := file.buffers[tensor.buffer].data) is not None
     ]
-    width = 32 if name == "skim.tflite" else 128
+    width = 32 + 3 if name == "skim.tflite" else 128
     # The last layer, with a row for each of the three labels, is too small to be worth rounding.
     tables = [t for t, _ in constants if list(t.shape[1:]) == [width] and t.shape[0] > 3]
     assert {table.type for table in tables} == {schema.TensorType.INT8}

@@ -1,6 +1,7 @@
 """`predict --ray`, on a real cluster of two nodes on this machine."""
 
 import csv
+import json
 import secrets
 import socket
 import subprocess
@@ -9,7 +10,10 @@ import time
 
 import psutil
 import pytest
+from chat_api import chat
 from conftest import RELEASED, verb
+from fake_server import faking
+from folders import unpacked
 from servers import TEXTS
 
 FILES, ROWS = 6, 4200  # Two blocks a file.
@@ -86,6 +90,21 @@ def test_a_mistake_in_a_file_is_one_message_after_the_earlier_files_answers(clus
         done.stderr
         == "Error: b.txt is a PDF file, which is not read. Save the data as CSV or xlsx.\n"
     )
+
+
+def test_the_cluster_asks_an_llm_and_gives_several_labels(cluster, tmp_path):
+    (texts := tmp_path / "a.txt").write_text("The map is slow.\nSo slow now so great now, the map.")
+    options = ["--input", texts, "--use", "reader", "--json", "--ray", cluster[0].address]
+    with faking(chat) as api:
+        for release, last in (("0.4.0-llm", ["praise"]), ("0.4.0-multilabel", ["blame", "praise"])):
+            done = verb(
+                "predict", unpacked(release, tmp_path / release), *options, "--llm-url", api.url
+            )
+            results = [json.loads(line) for line in done.stdout.splitlines()]
+            assert [sorted(result["labels"]) for result in results] == [["blame"], last], (
+                done.stderr
+            )
+    assert len(api.calls) == 2
 
 
 def test_an_address_with_no_cluster_is_refused(cluster, tmp_path):

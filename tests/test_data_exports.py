@@ -1,7 +1,6 @@
 """What pandas, the Hugging Face hub and annotation tools write, each read by its structure."""
 
 import json
-from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -13,8 +12,8 @@ from hypothesis import strategies as st
 
 from keras_skim.data import parquet
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.rows import Rows
-from keras_skim.data.sources import load, load_multilabel, load_texts
+from keras_skim.data.rows import Rows, names_of
+from keras_skim.data.sources import load, load_texts
 from keras_skim.errors import SkimError
 
 INPUTS = Path(__file__).parents[2] / "shared" / "inputs"
@@ -153,7 +152,7 @@ def test_label_studios_upload_is_never_the_label(tmp_path):
 
 def test_doccanos_csv_joins_labels_with_a_hash(tmp_path):
     (path := tmp_path / "all.csv").write_text("id,text,label,Comments\n1,one,a#b,\n2,two,C#,\n")
-    assert load_multilabel(path).parts["train"].labels == [("a", "b"), ("C#",)]
+    assert [*map(names_of, load(path).train.labels)] == [("a", "b"), ("C#",)]
 
 
 @pytest.mark.parametrize(
@@ -250,6 +249,6 @@ SAMPLES = {
 @pytest.mark.skipif(not INPUTS.is_dir(), reason="The sample exports are absent.")
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_sample_exports_have_their_counts(name):
-    rows = load_multilabel(INPUTS / name).parts["train"]
-    assert Counter(label for labels in rows.labels for label in labels) == SAMPLES[name]
+    rows = load(INPUTS / name).train
+    assert rows.counts() == SAMPLES[name]
     assert set(rows.texts) <= set(load_texts(INPUTS / name))

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.sources import from_columns, load, load_multilabel
+from keras_skim.data.rows import names_of
+from keras_skim.data.sources import from_columns, load
 from keras_skim.describe import describe
 from keras_skim.errors import SkimError
 
@@ -21,7 +22,7 @@ def table(folder, cells):
 
 
 def labels(folder, cells, **options):
-    return load_multilabel(table(folder, cells), ReadOptions(**options)).parts["train"].labels
+    return [*map(names_of, load(table(folder, cells), ReadOptions(**options)).train.labels)]
 
 
 @given(
@@ -49,8 +50,7 @@ def test_a_written_list_of_labels_reads_back(tmp_path_factory, rows, spell):
 )
 def test_lists_and_vectors_give_each_label_and_never_a_class(tmp_path, cells, expected):
     assert labels(tmp_path, cells) == expected
-    with pytest.raises(SkimError, match="several labels"):
-        load(table(tmp_path, cells))
+    assert load(table(tmp_path, cells)).train.multilabel
 
 
 @pytest.mark.parametrize("mark", [",", ", ", "|", ";", " ", "/", "#"])
@@ -99,14 +99,14 @@ def test_a_label_on_one_row_is_pointed_out(tmp_path):
     assert load(table(tmp_path, ["good"] * 4 + ["good."])).notes[-1].endswith("mistakes: 'good.'.")
 
 
-def test_lists_of_labels_in_memory_are_refused():
-    with pytest.raises(SkimError, match="several labels"):
-        from_columns(["one", "two"], [["a", "b"], ["a"]])
+def test_lists_of_labels_in_memory_may_hold_several_or_none():
+    rows = from_columns(["one", "two", "three"], [["a", "b"], ("b",), []]).train
+    assert rows.truth(["a", "b"]).tolist() == [[True, True], [False, True], [False, False]]
 
 
 def test_describe_counts_each_label_of_a_row(tmp_path):
     path = table(tmp_path, ["a|b", "a", ""])
     done = CliRunner().invoke(describe, [str(path), "--json", "--label-separator", "|"])
     summary = json.loads(done.stdout)
-    assert (summary["rows"], summary["multi_label_rows"], summary["skipped"]) == (2, 1, 1)
+    assert (summary["rows"], summary["multi_label_rows"], summary["skipped"]) == (3, 1, 0)
     assert summary["labels"] == {"a": 2, "b": 1}

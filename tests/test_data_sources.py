@@ -14,13 +14,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.rows import Rows
+from keras_skim.data.rows import Rows, names_of
 from keras_skim.data.sources import (
     STARTER,
     calibration_texts,
     from_columns,
     load,
-    load_multilabel,
     load_texts,
     load_unlabelled,
 )
@@ -93,9 +92,7 @@ def test_a_json_list_with_inner_objects_is_a_table(tmp_path):
 def test_fasttext_lines_lose_their_labels_for_prediction(tmp_path):
     lines = "__label__a Hi, you\nBye __label__b\n\n__label__a,__label__b Both\nNone\n"
     path = write(tmp_path, {"rows.txt": lines})
-    data = load_multilabel(path)
-    assert data.parts["train"].labels == [("a",), ("b",), ("a", "b")]
-    assert data.skipped == {"no label": 1}
+    assert [*map(names_of, load(path).train.labels)] == [("a",), ("b",), ("a", "b"), ()]
     assert load_texts(path) == ["Hi, you", "Bye", "", "Both", "None"]
 
 

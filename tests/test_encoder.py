@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from checkpoints import tiny_encoder
-from conftest import save_csv, toy_rows, verb
+from conftest import report_of, save_csv, toy_rows, verb
 
 import keras_skim
 from keras_skim.data import splits
@@ -18,27 +17,12 @@ from keras_skim.pretrained.encoders import ENGLISH, MULTILINGUAL, choose_encoder
 from keras_skim.readers.sentence_encoder import unarchive
 from keras_skim.text.look_alikes import look_alikes
 from keras_skim.text.normalization import Normalizer, emoji_names
-from keras_skim.training import kernel_ridge, preparation, settings
+from keras_skim.training import kernel_ridge, settings
 from keras_skim.training.kernel_ridge import Sample, fit_on_anchors, fit_with_folds
 from keras_skim.training.vocabulary import Vocabulary
 
 ENGLISH_TEXTS = load(STARTER).train.texts[:200]
 NEW_TEXTS, NEW_LABELS = toy_rows(200, seed=5)
-
-
-@pytest.fixture(scope="module")
-def tiny_source(tmp_path_factory):
-    return tiny_encoder(tmp_path_factory.mktemp("tiny"))
-
-
-@pytest.fixture
-def tiny(tiny_source, monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("KERAS_SKIM_CACHE", str(tmp_path_factory.getbasetemp() / "tiny-cache"))
-    monkeypatch.setattr(preparation, "choose_encoder", lambda _: (tiny_source, 0.0))
-
-
-def report(cascade):
-    return json.loads(cascade.files.extras["report.json"])
 
 
 @pytest.mark.parametrize(
@@ -132,12 +116,11 @@ def test_few_anchors_stand_for_many_rows(monkeypatch):
 
 
 @pytest.mark.usefixtures("tiny")
-def test_random_labels_are_measured_at_chance_and_a_seed_gives_the_same_files(monkeypatch):
-    monkeypatch.setattr(settings, "FEW_SHOT", replace(settings.FEW_SHOT, steps=200))
+def test_random_labels_are_measured_at_chance_and_a_seed_gives_the_same_files():
     texts = toy_rows(200)[0] * 2
     labels = np.random.default_rng(0).choice(["a", "b"], 200).tolist() * 2
     first, again = (keras_skim.fit(texts, labels) for _ in range(2))
-    assert max(report(first)["accuracy"].values()) < 0.61
+    assert max(report_of(first)["accuracy"].values()) < 0.61
     assert (first.files.skim, first.files.reader) == (again.files.skim, again.files.reader)
 
 
@@ -150,14 +133,14 @@ def test_given_parts_and_the_promise_keep_their_own_rows():
     seen, rule = json.loads(cascade.files.extras["seen.json"]), cascade.info.threshold_rule
     assert len(seen["train"].split()) == 400 - rule["rows"] + 1
     assert set(seen["train"].split()).isdisjoint(seen["calibration"].split())
-    assert (report(cascade)["rows"], report(cascade)["out_of_fold"]) == (200, False)
+    assert (report_of(cascade)["rows"], report_of(cascade)["out_of_fold"]) == (200, False)
 
 
 @pytest.mark.usefixtures("tiny", "quick")
 def test_many_rows_get_a_bilstm_over_the_states_where_order_matters(monkeypatch):
     monkeypatch.setattr(splits, "MOST_TEXTS_WITH_FOLDS", 500)
     cascade = keras_skim.fit(*toy_rows(700))
-    assert "a kernel head and a BiLSTM" in report(cascade)["notes"][0]
+    assert "a kernel head and a BiLSTM" in report_of(cascade)["notes"][0]
     assert "bilstm" in unarchive(cascade.files.reader)[1]
     assert (
         np.mean(np.array([r.label for r in cascade.predict(NEW_TEXTS, "reader")]) == NEW_LABELS)
@@ -172,4 +155,4 @@ def test_too_much_text_to_encode_gets_the_plain_bilstm_unless_the_encoder_clearl
     monkeypatch.setattr(settings, "ENCODER_READER", little)
     cascade = keras_skim.fit(*toy_rows(400))
     assert cascade.info.reader == "bilstm"
-    assert report(cascade)["notes"][0].startswith("Reader: the plain BiLSTM")
+    assert report_of(cascade)["notes"][0].startswith("Reader: the plain BiLSTM")

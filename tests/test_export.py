@@ -3,8 +3,9 @@ import tomllib
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import CONFORMANCE_FILES, ROOT
 
+from keras_skim import Cascade
 from keras_skim.data.sources import load
 from keras_skim.report.measure import build_report
 from keras_skim.runtime.calibration import outcomes_on
@@ -14,13 +15,21 @@ CASES = {case["name"]: case for case in CONFORMANCE["cases"]}
 SST = ROOT.parent / "shared" / "data" / "sst"
 
 
-def test_the_python_client_passes_the_conformance_cases(released):
-    assert CONFORMANCE["model_id"] == released.info.model_id
-    results = released.predict([case["text"] for case in CASES.values()])
-    for case, result in zip(CASES.values(), results, strict=True):
-        assert result.gate == pytest.approx(case["gate"], abs=CONFORMANCE["tolerance"])
-        assert result.source == ("reader" if case["escalate"] else "skim")
-        assert case["escalate"] or result.label == case["label"]
+@pytest.mark.parametrize(("folder", "file"), CONFORMANCE_FILES.items())
+def test_the_python_client_passes_the_conformance_cases(folder, file):
+    conformance, cascade = json.loads(file.read_bytes()), Cascade.load(folder)
+    assert conformance["model_id"] == cascade.info.model_id
+    texts = [case["text"] for case in conformance["cases"]]
+    alone = [cascade.predict([text], "skim")[0] for text in texts]
+    for results in (alone, cascade.predict(texts, "skim")):
+        for case, result in zip(conformance["cases"], results, strict=True):
+            assert (result.label, result.labels) == (case["label"], case["labels"])
+            expected = pytest.approx(
+                [case["gate"], case["familiarity"]], abs=conformance["tolerance"]
+            )
+            assert [result.gate, result.familiarity] == expected
+    sent = [result.source == "reader" for result in cascade.predict(texts)]
+    assert sent == [case["escalate"] for case in conformance["cases"]]
 
 
 @pytest.mark.parametrize(

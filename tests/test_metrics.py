@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 from scipy.stats import binomtest, multinomial
 
 from keras_skim import SkimError
 from keras_skim.metrics import promise
-from keras_skim.metrics.confidence import calibration_error, combine, fit_weights
+from keras_skim.metrics.confidence import calibration_error, fit_weights
 from keras_skim.metrics.intervals import accuracy_interval
 from keras_skim.metrics.promise import rows_needed, threshold_for_promise
 from keras_skim.metrics.tradeoff import TradeOff, threshold_for_share, threshold_within
@@ -128,8 +129,8 @@ def test_fitted_weights_undo_overconfidence_and_mute_a_model_that_knows_nothing(
     weights, _ = fit_weights([logits * 4, noise], labels)
     assert weights == pytest.approx([0.25, 0.05], abs=0.02)
     right = logits.argmax(1) == labels
-    assert calibration_error(combine([logits * 4], weights[:1]).max(1), right) < 0.02
-    assert calibration_error(combine([logits * 4], [1]).max(1), right) > 0.1
+    assert calibration_error(softmax(logits * 4 * weights[0], 1).max(1), right) < 0.02
+    assert calibration_error(softmax(logits * 4, 1).max(1), right) > 0.1
 
 
 @pytest.mark.parametrize("right", [0, 37, 50])

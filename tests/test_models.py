@@ -7,6 +7,8 @@ from keras_skim import SkimError, models
 from keras_skim.conversion.bilstm_file import convert_bilstm
 from keras_skim.conversion.check import check_bilstm, check_skim
 from keras_skim.conversion.skim_file import convert_skim
+from keras_skim.metrics.familiarity import Familiarity
+from keras_skim.metrics.policy import Policy
 from keras_skim.readers import BiLSTMReader
 from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.text import encode
@@ -37,6 +39,17 @@ def reader(pooling="mean+max"):
 
 def exported_bilstm(model):
     return BiLSTMReader(convert_bilstm(model), ["a", "b", "c"])
+
+
+def exported_skim(model):
+    """Return the file, with the typicality and the policy under which every text is familiar."""
+    policy = Policy(
+        skim_familiarity=Familiarity([0] * 4, 5, [-1, -1], [0, 0]),
+        head=isinstance(model.get_layer("gate"), keras.Model),
+    )
+    weights = np.zeros((model.get_layer("tokenizer").size, 2), np.int8)
+    file = SkimFile(convert_skim(model, weights, policy, {"labels": ["é", "b", "c"]}))
+    return lambda ids: np.zeros((len(ids), 2)), policy, file
 
 
 def reloaded(model, tmp_path):
@@ -112,8 +125,8 @@ def test_a_gated_skim_model_survives_saving_and_export(gate, tmp_path):
     other = models.frozen_trunk(models.fold_embeddings(skim(seed=1)))
     model = models.add_gate(bag, head, other if "frozen" in gate else None)
     expected = reloaded(model, tmp_path)(encode(TEXTS))
-    exported = SkimFile(convert_skim(model, {"labels": ["é", "b", "c"]}))
-    scores, gates, escalate = exported(TEXTS)
+    *_, exported = exported_skim(model)
+    scores, gates, escalate, *_ = exported(TEXTS)
     assert scores == pytest.approx(expected["scores"].numpy(), abs=0.02)
     assert gates == pytest.approx(expected["gate"].numpy()[:, 0], abs=0.02)
     assert not escalate.any()
@@ -133,11 +146,11 @@ def test_a_frozen_trunk_stays_fixed_while_its_skim_model_changes():
 def test_export_fails_when_a_file_disagrees_with_keras():
     first, second = (models.add_gate(models.fold_embeddings(skim(seed))) for seed in (0, 1))
     lstm = models.fold_embeddings(reader())
-    skim_file, reader_file = SkimFile(convert_skim(first, {})), exported_bilstm(lstm)
-    assert check_skim(first, skim_file, ["good", "bad"]) == 1
+    skim_file, reader_file = exported_skim(first), exported_bilstm(lstm)
+    assert check_skim(first, *skim_file, ["good", "bad"]) == 1
     assert check_bilstm(lstm, reader_file, ["good", "bad"]) == 1
     with pytest.raises(SkimError, match=r"skim\.tflite's scores differ"):
-        check_skim(second, skim_file, TEXTS)
+        check_skim(second, *skim_file, TEXTS)
     lstm.get_layer("logits").bias.assign([2, 0, 0])
     with pytest.raises(SkimError, match=r"reader\.tflite's scores differ"):
         check_bilstm(lstm, reader_file, TEXTS)

@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from chat_api import chat
 from conftest import oracle, same, toy_rows
+from fake_server import faking
 from folders import unpacked
-from servers import faking, serving
+from servers import serving
 
 from keras_skim import Cascade, SkimError
 from keras_skim.readers import KINDS
@@ -62,11 +64,22 @@ def remote(folder):
         yield Sample(folder, load, partial(Cascade.load, folder, failing.url))
 
 
+@contextmanager
+def llm(folder):
+    with faking(chat) as api, faking(lambda call: call.reply({"choices": []})) as failing:
+        yield Sample(
+            unpacked("0.4.0-llm", folder),
+            partial(Cascade.load, llm_url=api.url),
+            partial(Cascade.load, folder, llm_url=failing.url),
+        )
+
+
 FACTORIES = {
     "bilstm": partial(from_release, "0.2.0-bilstm"),
     "encoder": partial(from_release, "0.3.0-encoder"),
     "transformer": partial(from_release, "0.2.0-transformer"),
     "function": function,
+    "llm": llm,
     "remote": remote,
 }
 
@@ -138,7 +151,7 @@ def test_it_loads_from_its_content_or_says_how_to_pass_it_again(kind, reader):
     def answer():
         return KINDS[kind].load(reader.content, reader.labels)(TEXTS[:9])
 
-    if reader.content:
+    if reader.content and kind != "llm":
         assert answer() == pytest.approx(reader(TEXTS[:9]), abs=1e-6)
     else:
         with pytest.raises(SkimError, match="This model's reader is"):
@@ -155,6 +168,6 @@ def test_a_failure_is_an_error_or_a_marked_fallback(sample, tmp_path):
     with sample.unreachable() as cascade:
         with pytest.raises(ReaderUnavailableError) as raised:
             cascade.reader(TEXTS)
-        assert raised.value.answered.shape == (0, 3)
+        assert np.isnan(raised.value.answered).all()
         skimmed = [replace(result, source="fallback") for result in cascade.predict(TEXTS, "skim")]
         assert cascade.predict(TEXTS, "reader") == skimmed

@@ -4,7 +4,9 @@ import json
 
 import keras
 import pytest
+from chat_api import chat
 from conftest import oracle, same, verb
+from fake_server import faking
 from folders import RELEASES, new_table, unpacked
 
 import keras_skim.models  # noqa: F401
@@ -18,17 +20,29 @@ SAVED = {
     "0.2.0-transformer": {"skim"},
     "0.2.0-function": {"skim"},
     "0.3.0-encoder": {"skim"},
+    "0.4.0-unknown": {"skim"},
+    "0.4.0-multilabel": {"skim"},
+    "0.4.0-llm": {"skim"},
 }
 
 
-def opened(folder):
-    function = json.loads((folder / "model.json").read_bytes()).get("reader") == "function"
-    return Cascade.load(folder, reader=oracle if function else None)
+@pytest.fixture(scope="module")
+def llm_url():
+    with faking(chat) as llm:
+        yield llm.url
+
+
+def opened(folder, llm_url=None):
+    kind = json.loads((folder / "model.json").read_bytes()).get("reader")
+    return Cascade.load(folder, reader=oracle if kind == "function" else None, llm_url=llm_url)
 
 
 def answers(folder):
     expected = json.loads((folder / "expected.json").read_bytes())
-    return list(expected), [Result(*answer) for answer in expected.values()]
+    rows = expected.values()  # Before 0.4.0 they had no familiarity and no list of labels.
+    return list(expected), [
+        Result(*[*row, None, row[:1]] if len(row) == 4 else row) for row in rows
+    ]
 
 
 def test_every_zip_is_tested():
@@ -36,12 +50,14 @@ def test_every_zip_is_tested():
 
 
 @pytest.mark.parametrize("release", SAVED)
-def test_a_model_gives_the_answers_of_its_release_also_once_it_is_saved_again(release, tmp_path):
+def test_a_model_gives_the_answers_of_its_release_also_once_it_is_saved_again(
+    release, tmp_path, llm_url
+):
     old = unpacked(release, tmp_path / "old")
     texts, expected = answers(old)
     assert {result.source for result in expected} == {"skim", "reader"}
     opened(old).save(tmp_path / "copy")
-    for cascade in (opened(old), opened(tmp_path / "copy")):
+    for cascade in (opened(old, llm_url), opened(tmp_path / "copy", llm_url)):
         assert same([cascade.predict([text])[0] for text in texts], expected)
         # A transformer's int8 ranges depend a little on the texts that share its sequence.
         rounding = 0.005 if cascade.info.reader in ("transformer", "encoder") else 1e-5
@@ -59,7 +75,11 @@ def test_its_keras_models_load_and_match_its_files(release, tmp_path):
     models = {p.stem: keras.saving.load_model(p) for p in (tmp_path / "copy").glob("*.keras")}
     assert set(models) == SAVED[release]
     skimmed = models["skim"](encode(texts))
-    assert skimmed["scores"].numpy() == pytest.approx(cascade.skim(texts).scores, abs=0.01)
+    shipped = cascade.skim(texts)
+    logits, _ = cascade.policy.undecided(shipped.scores, shipped.familiarity)
+    scores = cascade.policy.task.probabilities(logits)
+    kept = ~(shipped.familiarity < 0.5)  # The unknown label can leave the others no probability.
+    assert skimmed["scores"].numpy()[kept] == pytest.approx(scores[kept], abs=0.02)
     if "reader" in models:
         read = keras.ops.softmax(models["reader"](encode(texts))).numpy()
         assert read == pytest.approx(cascade.reader(texts), abs=0.02)

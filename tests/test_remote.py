@@ -9,8 +9,10 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from behaviours import BEHAVIOURS, behaving
 from conftest import RELEASED, same, verb
-from servers import EASY, HARD, TEXTS, TOKEN, faking, serving
+from fake_server import faking
+from servers import EASY, HARD, TEXTS, TOKEN, serving
 
 from keras_skim import Cascade, ServerRefusedError, SkimError
 from keras_skim.network.breaker import Breaker
@@ -32,19 +34,6 @@ def results(*answers, stale=False):
 
 def agree(handler):
     handler.reply(results(*[("positive", 0.75)] * len(handler.asked["texts"])))
-
-
-def hang(handler):
-    handler.server.closing.wait()
-
-
-def drip(start):
-    def answer(handler):
-        handler.wfile.write(start)
-        while not handler.server.closing.wait(0.05):
-            handler.wfile.write(b"x")
-
-    return answer
 
 
 def fallen_back(released, texts):
@@ -86,41 +75,29 @@ def test_only_hard_texts_leave_in_few_requests_on_one_connection(released):
     assert len({address for address, _ in fake.calls}) == 1
 
 
-FAULTS = {
-    "hangs": hang,
-    "drips headers": drip(b"HTTP/1.1 200 OK\r\nX: "),
-    "drips a body": drip(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n"),
-    "hangs up": lambda h: setattr(h, "close_connection", True),
-    "is not HTTP": lambda h: h.wfile.write(b"SSH-2.0\r\n\r\n"),
-    "is overloaded": lambda h: h.reply({}, 503, Retry_After="Fri, 01 Jan 2100 00:00:00 GMT"),
-    "fails": lambda h: h.reply(results(("positive", 1)), 500),
-    "redirects": lambda h: h.reply({}, 307, Location="/elsewhere"),
-    "gives a page": lambda h: h.reply(b"<html>Sign in to the Wi-Fi"),
-    "gives too much": lambda h: h.reply(json.dumps(results(("positive", 1))).ljust(10**7).encode()),
-    "nests": lambda h: h.reply(b"[" * 100_000),
-    "gives a list": lambda h: h.reply([]),
-    "gives no result": lambda h: h.reply(results()),
-    "gives two results": lambda h: h.reply(results(("positive", 1), ("positive", 1))),
-    "gives a new label": lambda h: h.reply(results(("spam", 1))),
-    "gives a list as label": lambda h: h.reply(results((["positive"], 1))),
-    "gives NaN": lambda h: h.reply(results(("positive", float("nan")))),
-    "gives a string": lambda h: h.reply(results(("positive", "0.9"))),
-    "gives 1.5": lambda h: h.reply(results(("positive", 1.5))),
-}
-
-
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_faulty_server_gives_fallbacks_and_is_then_left_alone(
-    released, fault, caplog, monkeypatch
-):
+@pytest.mark.parametrize("behaviour", BEHAVIOURS, ids=lambda behaviour: behaviour["name"])
+def test_each_behaviour_of_a_server_has_its_outcome(released, behaviour, caplog, monkeypatch):
     monkeypatch.setattr("keras_skim.network.breaker.FIRST_PAUSE", 30)
-    with faking(FAULTS[fault]) as fake, Cascade.load(SKIM, fake.url, deadline=0.3) as cascade:
-        for _ in range(5):
-            assert same(cascade.predict([EASY, HARD]), fallen_back(released, [EASY, HARD]))
-        assert len(fake.calls) == 1
-    (warning,) = caplog.messages
-    assert fake.url in warning
-    assert HARD not in warning
+    easy, skimmed = released.predict([EASY, HARD], "skim")
+    expected = replace(skimmed, **behaviour.get("result", {"source": "fallback"}))
+    seconds = 0.3 if "fault" in behaviour else 30
+    with (
+        faking(behaving(behaviour)) as fake,
+        Cascade.load(SKIM, fake.url, deadline=seconds) as client,
+    ):
+        for _ in range(3):
+            try:
+                answers, refused = client.predict([EASY, HARD]), False
+            except ServerRefusedError as error:
+                answers, refused = error.fallback, True
+            assert same(answers, [easy, expected])
+            assert refused == behaviour.get("refused", False)
+        assert len(fake.calls) == (1 if behaviour.get("pauses") else 3)
+        assert client.stale == behaviour.get("stale", False)
+    if behaviour.get("pauses"):
+        (warning,) = caplog.messages
+        assert fake.url in warning
+        assert HARD not in warning
 
 
 def test_one_deadline_covers_every_request_of_a_call_but_by_default_each_has_its_own(monkeypatch):
@@ -128,7 +105,7 @@ def test_one_deadline_covers_every_request_of_a_call_but_by_default_each_has_its
         time.sleep(0.2)
         agree(handler)
 
-    monkeypatch.setattr(remote, "REQUEST_SECONDS", 1.5)
+    monkeypatch.setattr(remote, "DEFAULT_DEADLINE", 1.5)
     texts = [HARD] * (10 * MAX_TEXTS)
     with faking(slow) as fake:
         sources = [r.source for r in Cascade.load(SKIM, fake.url, deadline=1).predict(texts)]
@@ -264,7 +241,7 @@ def test_predict_takes_a_server(server):
     )
     refused = predict(server.url, "wrong")
     assert (refused.returncode, refused.stdout) == (2, "")
-    with faking(FAULTS["fails"]) as fake:
+    with faking(lambda call: call.reply({}, 500)) as fake:
         down = predict(fake.url, "")
     assert [json.loads(line)["source"] for line in down.stdout.splitlines()] == ["skim", "fallback"]
     assert (down.returncode, "1 of 2 texts" in down.stderr) == (0, True)

@@ -19,7 +19,9 @@ from keras_skim.text.ngrams import ngrams_of
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()) | st.sampled_from("ab ab.\u0301\0"))
 TOKENIZER = Tokenizer(["a", "ab", "b", ".", "run", "walk", "walker", "好"])
-WITH_NGRAMS = Tokenizer(["a", "walk"], ngrams=["_wal", "alke", "ing_", "kers", "er_", "_er", "sss"])
+WITH_NGRAMS = Tokenizer(
+    ["a", "walk"], ngrams=["_wal", "alke", "ing_", "kers", "ker_", "_er_", "ssss"]
+)
 
 
 def words(text):
@@ -95,15 +97,13 @@ def test_only_unknown_words_get_their_ngrams_in_both_lookups(parts):
     expected = sorted(
         (place, number[ngram])
         for place, word in enumerate(words(text), 1)
-        for ngram in ngrams_of(word, (3, 4))
+        for ngram in ngrams_of(word, (4,))
         if word not in tokenizer.words and ngram in number
     )
     assume(max(map(len, words(text)), default=0) < LONGEST_WORD)
     (packed,) = packed_batches([text])
-    for steady in (True, False):
-        ids, places = (
-            part.numpy().tolist() for part in tokenizer.packed_ids(packed, steady).ngrams
-        )
+    for tokens in (tokenizer.packed_ids(packed), tokenizer.text_ids(encode([text])[0])):
+        ids, places = (part.numpy().tolist() for part in tokens.ngrams)
         assert sorted(pair for pair in zip(places, ids, strict=True) if pair[1]) == expected
     alone = tokenizer.tokenize([text])[0].tolist()
     assert np.trim_zeros(tokenizer(encode(["walking", text])).numpy()[1], "b").tolist() == alone
@@ -164,15 +164,13 @@ def test_both_lookups_back_off_as_a_plain_loop_does(parts):
     )
     assert spelled(text) == [max(found, key=len, default="?") for found in prefixes]
     (packed,) = packed_batches([text])
-    steady, exact = (TOKENIZER.packed_ids(packed, way)[0].numpy() for way in (True, False))
-    assert np.trim_zeros(steady).tolist() == exact[1:].tolist()
+    steady, exact = TOKENIZER.text_ids(encode([text])[0]), TOKENIZER.packed_ids(packed)
+    assert np.trim_zeros(steady.words.numpy()).tolist() == exact.words.numpy()[1:].tolist()
 
 
 def test_texts_of_one_length_give_the_steady_lookup_one_shape():
     texts = ["walk", "a walker . run ab", "unknown words b"]
-    shapes = (
-        TOKENIZER.packed_ids(next(packed_batches([t.ljust(32)])), True)[0].shape for t in texts
-    )
+    shapes = (TOKENIZER.text_ids(encode([t.ljust(32)])[0]).words.shape for t in texts)
     assert len(set(map(tuple, shapes))) == 1
 
 

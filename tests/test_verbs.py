@@ -7,8 +7,8 @@ from dataclasses import asdict
 from functools import partial
 
 import pytest
-from conftest import save_csv, toy_rows, verb
-from folders import new_table
+from conftest import save_csv, verb
+from folders import new_rows, new_table
 
 from keras_skim import Cascade
 
@@ -59,7 +59,8 @@ def test_predict_gives_one_result_a_text_in_order(cascade, model, tmp_path):
     (tmp_path / "texts.txt").write_text("\n".join(texts) + "\n", "utf-8")
     done = verb("predict", model, "--input", tmp_path / "texts.txt", "--json")
     assert [json.loads(line) for line in done.stdout.splitlines()] == [
-        asdict(result) for result in cascade.predict(texts)
+        {name: value for name, value in asdict(result).items() if name != "scores"}
+        for result in cascade.predict(texts)
     ]
     assert done.stderr == ""
     plain = verb("predict", model, "The map\nis great.", "The feed is slow.", "--use", "skim")
@@ -74,7 +75,7 @@ def test_evaluate_agrees_with_predict_and_writes_its_figures(copy, fresh):
     answers = [
         line.split("\t") for line in verb("predict", copy, "--input", fresh).stdout.splitlines()
     ]
-    right = sum(a[0] == label for a, label in zip(answers, toy_rows(400, seed=9)[1], strict=True))
+    right = sum(a[0] == label for a, label in zip(answers, new_rows()[1], strict=True))
     assert figures["accuracy"]["cascade"] == right / 400
     assert figures["escalated"] == sum(a[2] == "reader" for a in answers) / 400
     assert figures["notes"] == []
@@ -89,7 +90,7 @@ def test_evaluate_says_when_the_rows_were_trained_on(copy, model):
 
 
 def test_calibrate_moves_the_threshold_inside_the_file_without_labels(cascade, copy, tmp_path):
-    texts = [f"{text} again" for text in toy_rows(400, seed=9)[0]]
+    texts = new_rows()[0]
     (tmp_path / "texts.txt").write_text("\n".join(texts), "utf-8")
     assert verb("calibrate", copy, tmp_path / "texts.txt", "--escalate", "0.6").returncode == 0
     moved = Cascade.load(copy)
@@ -115,10 +116,10 @@ def test_a_users_mistake_exits_with_2_and_one_message(model, fresh, tmp_path):
     for arguments, cause in [
         (("predict", tmp_path / "nowhere", "text"), "not a model folder"),
         (("predict", model), "--input"),
-        (("calibrate", model, fresh), "--escalate SHARE or --max-loss SHARE"),
+        (("calibrate", model, fresh), "--escalate SHARE, --max-loss SHARE"),
         (("train", tmp_path / "nothing.csv"), "no file or folder"),
         (("train", fresh, "--out", fresh), "not a writable folder"),
-        (("train", fresh, "--max-size", "big"), "500KB"),
+        (("train", fresh, "--max-size", "big"), "1.5MB"),
         (("train", fresh, "--vectors", "none", "--test", strange), "never saw: 'meh'"),
         (("evaluate", model, strange), "never saw: 'meh'"),
     ]:

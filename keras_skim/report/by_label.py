@@ -55,11 +55,13 @@ def label_figures(
 
 def warnings(figures: Figures) -> list[str]:
     """Name the targets that were not met, and the labels that are mostly missed."""
+    unknown = (figures["unfamiliar"] or {}).get("label")
     lines = [
         f"{target} cannot be met on the calibration rows. The nearest that can is set: {near}."
+        + f" The rest go to {unknown!r}: lower --reject."
+        * bool(unknown and near.measure == "recall")
         for target, near in unmet(figures["targets"])
     ]
-    unknown = (figures["unfamiliar"] or {}).get("label")
     measured = [
         c for c in figures["classes"] if c["rows"] >= _FEWEST_ROWS and c["label"] != unknown
     ]

@@ -9,28 +9,33 @@ import kotlin.test.assertContentEquals
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
 import kotlinx.serialization.json.float
-import kotlinx.serialization.json.jsonArray
-import kotlinx.serialization.json.jsonObject
 import kotlinx.serialization.json.jsonPrimitive
 
 class ConformanceTest {
     @Test
-    fun `the real file passes every case`() {
-        val tolerance = conformance.field("tolerance").toFloat()
-        SkimModel.open(skimFile, ::DesktopLiteRt).use { model ->
-            assertEquals(conformance.field("model_id"), model.info.id)
-            assertEquals(listOf("negative", "positive"), model.info.labels)
-            for (case in cases) {
-                val name = case.field("name")
-                val (answer, scores) = model.skim(codePoints(case.field("text")))
-                assertEquals(case.field("label"), answer.label, name)
-                assertEquals(case.field("escalate") == "1", answer.gateFired, name)
-                assertEquals(case.field("gate").toFloat(), answer.gate, tolerance, name)
-                case.jsonObject.getValue("scores").jsonArray.forEachIndexed { index, score ->
-                    assertEquals(score.jsonPrimitive.float, scores[index], tolerance, name)
+    fun `the real files pass every case`() {
+        for ((file, conformance) in conformances) {
+            val tolerance = conformance.field("tolerance").toFloat()
+            SkimModel.open(file, ::DesktopLiteRt).use { model ->
+                assertEquals(conformance.field("model_id"), model.info.id)
+                for (case in conformance.list("cases")) {
+                    val (answer, scores) = model.skim(codePoints(case.field("text")))
+                    assertConforms(case, answer, tolerance)
+                    case.list("scores").forEachIndexed { index, score ->
+                        assertEquals(score.jsonPrimitive.float, scores[index], tolerance)
+                    }
                 }
             }
         }
+    }
+
+    @Test
+    fun `a missing native library is an exception that an app can catch`() {
+        val error =
+            assertFailsWith<IOException> {
+                SkimModel.open(skimFile) { System.loadLibrary("absent").let { error("Loaded.") } }
+            }
+        assertContains(error.message!!, "native library")
     }
 
     @Test

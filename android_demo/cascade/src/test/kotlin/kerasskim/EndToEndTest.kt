@@ -1,5 +1,6 @@
 package kerasskim
 
+import java.io.File
 import kotlin.test.AfterTest
 import kotlin.test.Test
 import kotlin.test.assertEquals
@@ -45,11 +46,27 @@ class EndToEndTest {
                 assertEquals(wanted.field("label"), answer.label)
                 assertEquals(wanted.field("source"), answer.source.name.lowercase())
                 assertEquals(wanted.field("confidence").toFloat(), answer.confidence, 1e-4f)
+                assertEquals(wanted.field("familiarity").toFloat(), answer.familiarity!!, 1e-3f)
             }
             val escalated = answers.count { it.source == Source.READER }
             assertTrue(escalated in 10..150)
             assertEquals(escalated, served.textsRead())
         }
+
+    @Test
+    fun `a server gives several labels, and the unknown one`() = runBlocking {
+        val folder = File(repository, "export/examples/multilabel")
+        PythonServer(TOKEN, folder).use { topics ->
+            val file = File(folder, "skim.tflite").readBytes()
+            loadCascade(Server(topics.address, TOKEN, 60_000), file = file).use { cascade ->
+                val (two, unknown) =
+                    listOf("The app is slow, and my password", "qzxv").map { cascade.classify(it) }
+                assertEquals(listOf(Source.READER, Source.READER), listOf(two.source, unknown.source))
+                assertTrue("speed" in two.labels && two.familiarity!! > 0.5f)
+                assertEquals(listOf("other"), unknown.labels)
+            }
+        }
+    }
 
     @Test
     fun `it falls back when the server is stopped`() = runBlocking {

@@ -1,11 +1,10 @@
 package kerasskim
 
-import java.util.concurrent.TimeUnit
+import java.net.URI
 import kotlin.test.AfterTest
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
-import kotlin.test.assertNotNull
 import kotlin.test.assertNull
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.cancelAndJoin
@@ -13,6 +12,8 @@ import kotlinx.coroutines.delay
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.runBlocking
 import kotlinx.coroutines.withTimeout
+import kotlinx.serialization.json.jsonArray
+import kotlinx.serialization.json.jsonObject
 import okhttp3.ConnectionSpec
 import okhttp3.OkHttpClient
 import okhttp3.mockwebserver.MockResponse
@@ -32,35 +33,39 @@ class FallbackTest {
     }
 
     @Test
-    fun `each fault gives the skim answer, and the server is then left alone`() = runBlocking {
-        val expected = cascade.classify(HARD).copy(source = Source.FALLBACK)
-        val faults =
-            listOf(
-                silence,
-                reading(confidence = "1".padEnd(20_000))
-                    .throttleBody(500, 50, TimeUnit.MILLISECONDS),
-                reading().setSocketPolicy(SocketPolicy.DISCONNECT_DURING_RESPONSE_BODY),
-                reading().setResponseCode(503).setHeader("Retry-After", "soon"),
-                reading().setResponseCode(500),
-                reading().setResponseCode(307).setHeader("Location", "/elsewhere"),
-                reading(label = "spam"),
-                reading(confidence = "NaN"),
-                reading(confidence = "1.5"),
-                reading(confidence = "\"0.9\""),
-                reading(confidence = "0.9" + " ".repeat(100_000)),
-                MockResponse().setBody("<html>Sign in to the Wi-Fi"),
-                MockResponse().setBody("""{"results": []}"""),
-                MockResponse().setBody("[".repeat(60_000)),
-            )
-        for ((number, fault) in faults.withIndex()) {
-            MockWebServer().use { faulty ->
-                faulty.enqueue(fault)
-                cascade.server = Server(faulty.address, deadlineMillis = 1_000)
-                repeat(3) { assertEquals(expected, cascade.classify(HARD), "fault $number") }
-                assertNotNull(cascade.server?.failure)
-                assertEquals(1, faulty.requestCount, "fault $number")
+    fun `each behaviour of a server has its outcome`() = runBlocking {
+        val skimmed = cascade.classify(HARD)
+        val process = pythonProcess("tests/behaviours.py").start()
+        val address = process.inputStream.bufferedReader().readLine()
+        val behaviours = exported("server_behaviours.json").jsonArray
+        for ((number, behaviour) in behaviours.map { it.jsonObject }.withIndex()) {
+            val name = behaviour.field("name")
+            val result = behaviour["result"]
+            val expected =
+                if (result == null) skimmed.copy(source = Source.FALLBACK)
+                else
+                    skimmed.copy(
+                        label = result.field("label"),
+                        labels = listOf(result.field("label")),
+                        confidence = result.field("confidence").toFloat(),
+                        familiarity = result.field("familiarity").toFloatOrNull(),
+                        source = Source.READER,
+                    )
+            val millis = if ("fault" in behaviour) 500L else 30_000L
+            val server = Server("$address/$number", deadlineMillis = millis)
+            cascade.server = server
+            repeat(3) {
+                val answer =
+                    if ("refused" !in behaviour) cascade.classify(HARD)
+                    else assertFailsWith<ServerRefusedException> { cascade.classify(HARD) }.fallback
+                assertEquals(expected, answer, name)
             }
+            val calls = URI("$address/$number/").toURL().readText().toInt()
+            assertEquals(if ("pauses" in behaviour) 1 else 3, calls, name)
+            assertEquals("stale" in behaviour, server.stale, name)
+            assertEquals(result == null && "refused" !in behaviour, server.failure != null, name)
         }
+        process.destroy()
     }
 
     @Test

@@ -53,7 +53,6 @@ class UpdateTest {
         val bad =
             listOf(
                 download(newer, taggedAs = skimFile),
-                download(newer).removeHeader("ETag"),
                 download(newer).setSocketPolicy(SocketPolicy.DISCONNECT_DURING_RESPONSE_BODY),
                 download(newer.copyOf(5_000)),
                 download(skimFileWith("_version\": 1", "_version\": 9")),
@@ -66,6 +65,19 @@ class UpdateTest {
         assertEquals(id to "negative", cascade.modelId to cascade.classify(EASY).label)
         assertFalse(updates.exists())
     }
+
+    @Test
+    fun `behind a proxy that strips the ETag, the server's description checks the file`() =
+        runBlocking {
+            for (described in listOf(skimFile, newer)) {
+                val checksum = download(described).headers["ETag"]
+                mock.enqueue(download(newer).removeHeader("ETag"))
+                mock.enqueue(MockResponse().setBody("""{"skim_sha256": $checksum}"""))
+            }
+            assertFailsWith<IOException> { cascade.update() }
+            assertTrue(cascade.update())
+            assertEquals(newId, cascade.modelId)
+        }
 
     @Test
     fun `new labels are taken only when the app says that it can use them`() = runBlocking {

@@ -2,7 +2,8 @@ package kerasskim
 
 import java.io.Closeable
 import java.io.File
-import java.net.URL
+import java.net.URI
+import kotlin.test.assertEquals
 import kotlinx.serialization.json.Json
 import kotlinx.serialization.json.JsonElement
 import kotlinx.serialization.json.jsonArray
@@ -24,10 +25,29 @@ val skimFile: ByteArray = File(released, "skim.tflite").readBytes()
 
 fun JsonElement.field(name: String): String = jsonObject.getValue(name).jsonPrimitive.content
 
-val conformance = Json.parseToJsonElement(File(repository, "export/conformance.json").readText())
-val cases = conformance.jsonObject.getValue("cases").jsonArray
+fun JsonElement.list(name: String): List<JsonElement> = jsonObject.getValue(name).jsonArray
 
-private fun pythonProcess(vararg arguments: Any): ProcessBuilder =
+fun exported(path: String) = Json.parseToJsonElement(File(repository, "export/$path").readText())
+
+val conformance = exported("conformance.json")
+
+/** Each skim file of the repository, with its conformance cases. */
+val conformances =
+    listOf(skimFile to conformance) +
+        listOf("examples/unknown", "examples/multilabel").map {
+            File(repository, "export/$it/skim.tflite").readBytes() to exported("$it/conformance.json")
+        }
+
+fun assertConforms(case: JsonElement, answer: Answer, tolerance: Float) {
+    val name = case.field("name")
+    assertEquals(case.field("label"), answer.label, name)
+    assertEquals(case.list("labels").map { it.jsonPrimitive.content }, answer.labels, name)
+    assertEquals(case.field("escalate") == "1", answer.gateFired, name)
+    assertEquals(case.field("gate").toFloat(), answer.gate, tolerance, name)
+    assertEquals(case.field("familiarity").toFloat(), answer.familiarity!!, tolerance, name)
+}
+
+fun pythonProcess(vararg arguments: Any): ProcessBuilder =
     ProcessBuilder(System.getenv("PYTHON") ?: "python3", *arguments.map { "$it" }.toTypedArray())
         .directory(repository)
         .redirectError(ProcessBuilder.Redirect.INHERIT)
@@ -63,20 +83,20 @@ fun download(file: ByteArray, taggedAs: ByteArray = file): MockResponse =
         .setHeader("ETag", "\"${taggedAs.toByteString().sha256().hex()}\"")
 
 /** The real `keras-skim serve`, on a free loopback port. */
-class PythonServer(private val token: String) : Closeable {
+class PythonServer(private val token: String, model: File = released) : Closeable {
     private val process =
-        pythonProcess("-m", "keras_skim.serve", released, "--port", 0)
+        pythonProcess("-m", "keras_skim.serve", model, "--port", 0)
             .apply { environment()["KERAS_SKIM_TOKEN"] = token }
             .start()
     val address = process.inputStream.bufferedReader().readLine().substringAfterLast(' ')
 
     init {
-        URL("$address/health").readText()
+        URI("$address/health").toURL().readText()
     }
 
     /** How many texts its reader has read. */
     fun textsRead(): Int {
-        val connection = URL("$address/metrics").openConnection()
+        val connection = URI("$address/metrics").toURL().openConnection()
         connection.setRequestProperty("Authorization", "Bearer $token")
         val lines = connection.getInputStream().reader().readLines()
         return lines

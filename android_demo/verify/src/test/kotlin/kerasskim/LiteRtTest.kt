@@ -3,7 +3,6 @@ package kerasskim
 import java.io.IOException
 import kotlin.test.BeforeTest
 import kotlin.test.Test
-import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
 import kotlinx.coroutines.runBlocking
 import org.junit.Assume.assumeTrue
@@ -14,22 +13,15 @@ class LiteRtTest {
 
     @Test
     fun `it passes the conformance cases`() = runBlocking {
-        val tolerance = conformance.field("tolerance").toFloat()
-        Cascade.load(::LiteRt) { skimFile.inputStream() }
-            .use { cascade ->
-                assertEquals(listOf("negative", "positive"), cascade.labels)
-                for (case in cases) {
-                    val answer = cascade.classify(case.field("text"))
-                    val expected = case.field("label") to (case.field("escalate") == "1")
-                    assertEquals(expected, answer.label to answer.gateFired, case.field("name"))
-                    assertEquals(
-                        case.field("gate").toFloat(),
-                        answer.gate,
-                        tolerance,
-                        case.field("name"),
-                    )
+        for ((file, conformance) in conformances) {
+            val tolerance = conformance.field("tolerance").toFloat()
+            Cascade.load(::LiteRt) { file.inputStream() }
+                .use { cascade ->
+                    for (case in conformance.list("cases")) {
+                        assertConforms(case, cascade.classify(case.field("text")), tolerance)
+                    }
                 }
-            }
+        }
     }
 
     @Test
