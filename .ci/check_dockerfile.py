@@ -8,6 +8,7 @@ import sys
 import venv
 from pathlib import Path
 from string import Template
+from typing import Any
 
 ROOT = Path(__file__).parents[1]
 
@@ -28,6 +29,35 @@ def build(work: Path, environment: dict[str, str]) -> list[str]:
         elif verb == "RUN":
             subprocess.run(rest, shell=True, cwd=work, env=environment, check=True)
     return next(json.loads(rest) for verb, _, rest in steps if verb == "ENTRYPOINT")
+
+
+def check_verbs(options: dict[str, Any]) -> None:
+    """Run every other verb. Only the two that train may refuse, and must say what to install."""
+    rows = str(ROOT / "keras_skim/data/starter.csv")
+    for status, *arguments in (
+        (0, "describe", rows),
+        (0, "predict", "model", "--input", rows, "--output", "answered.csv"),
+        (0, "evaluate", "model", rows),
+        (
+            0,
+            "calibrate",
+            "model",
+            rows,
+            "--max-loss",
+            "0.02",
+            "--recall",
+            "positive=0.9",
+            "--unseen",
+        ),
+        (0, "compare", "model", "model", rows),
+        (0, "explain", "model", "A fine film"),
+        (2, "train"),
+        (2, "reproduce", "skim"),
+    ):
+        done = subprocess.run(
+            ["keras-skim", *arguments], capture_output=True, check=False, **options
+        )
+        assert (done.returncode, "pip install" in done.stderr) == (status, status == 2), done.stderr
 
 
 def main(work: Path) -> None:
@@ -57,7 +87,8 @@ def main(work: Path) -> None:
         finally:
             server.terminate()
     assert (answer.split()[-1], server.returncode) == ("reader", 0), answer
-    print("The Dockerfile's steps give a working server, with no TensorFlow.")
+    check_verbs(options)
+    print("The Dockerfile's steps give a working server, and the other verbs, with no TensorFlow.")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,23 @@
-"""The server's speed beside a plain FastAPI handler, its start, and its memory.
+"""The server's speed, with and without `--capture`, beside a plain FastAPI handler on ONNX Runtime.
 
-    python benchmarks/serving.py MODEL DATA
+    python benchmarks/serving.py MODEL DATA [--peer TRAIN]
 
-MODEL needs its `reader.keras`, for the peer. Each request holds one of DATA's test texts.
+Each request holds one of DATA's test texts. With --peer, MODEL has a MiniLM reader that was trained
+on TRAIN. Without it, the server's start and its memory under a long load are measured.
 """
 
+import argparse
+import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
 import psutil
-from arguments import model_and_rows
 from load import Load, Started, load, started
 
-ROUNDS = 3
+from keras_skim.data import sources
+
+ROUNDS, SECONDS = 7, 0.7
 
 
 def megabytes(server: Started) -> float:
@@ -21,41 +26,52 @@ def megabytes(server: Started) -> float:
 
 
 def compare(servers: dict[str, Started], texts: list[str]) -> None:
-    """Load the servers in turn, and print each one's median round."""
+    """Load the servers in turn, and print each one's median round over that of the first."""
     print("| Connections | Server | Requests a second | Ratio | p50 | p99 |\n" + "|---" * 6 + "|")
-    for server in servers.values():
-        load(server.port, texts, 500, 8)
     for connections in (1, 8, 32):
+        rates = [load(server.port, texts, 300, connections).rate for server in servers.values()]
         rounds: dict[str, list[Load]] = {name: [] for name in servers}
         for _ in range(ROUNDS):
             for name, server in servers.items():
-                rounds[name].append(load(server.port, texts, 2 * len(texts), connections))
-        middle = {name: sorted(loads)[ROUNDS // 2] for name, loads in rounds.items()}
-        for name, (rate, p50, p99) in middle.items():
-            cells = f"{rate:,.0f} | {rate / middle['plain'].rate:.1f} | {p50:.1f} ms | {p99:.1f} ms"
+                rounds[name].append(load(server.port, texts, int(SECONDS * rates[0]), connections))
+        first = next(iter(rounds.values()))
+        for name, loads in rounds.items():
+            rate, p50, p99 = sorted(loads)[ROUNDS // 2]
+            ratio = median(own.rate / other.rate for own, other in zip(loads, first, strict=True))
+            cells = f"{rate:,.0f} | {ratio:.2f} | {p50:.1f} ms | {p99:.1f} ms"
             print(f"| {connections} | {name} | {cells} |", flush=True)
 
 
 def main() -> None:
     """Print a Markdown table, and then the start and the memory."""
-    model, rows = model_and_rows(__doc__)
-    texts = list(rows.texts)
-    serve = ("-m", "keras_skim.serve", model)
-    peer = (str(Path(__file__).with_name("plain_server.py")), model)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("data")
+    parser.add_argument("--peer", metavar="TRAIN")
+    given = parser.parse_args()
+    data = sources.load(given.data)
+    texts, serve = (data.test or data.train).texts, ("-m", "keras_skim.serve", given.model)
+    texts = [text for start in range(40) for text in texts[start::40]]  # Rows may be sorted.
 
-    with started(*serve) as ours, started(*peer) as plain:
-        compare({"plain": plain, "serve": ours}, texts)
-        print(f"\nplain: ready in {plain.seconds:.1f} s, {megabytes(plain):.0f} MB")
-
-    starts = []
-    for _ in range(5):
-        with started(*serve) as server:
-            starts.append(server.seconds)
-    with started(*serve) as server:
-        print(f"serve: ready in {median(starts):.2f} s (median of 5), {megabytes(server):.0f} MB")
-        for done in range(20_000, 120_001, 20_000):
-            load(server.port, texts, 20_000, 32)
-            print(f"  after {done:,} requests: {megabytes(server):.1f} MB", flush=True)
+    with ExitStack() as stack:
+        commands: dict[str, tuple[str, ...]] = {"serve": serve}
+        if given.peer:
+            commands = {
+                "plain": (str(Path(__file__).with_name("plain_server.py")), given.peer)
+            } | commands
+        else:
+            commands["capture"] = (
+                *serve,
+                "--capture",
+                stack.enter_context(tempfile.TemporaryDirectory()),
+            )
+        servers = {name: stack.enter_context(started(*own)) for name, own in commands.items()}
+        compare(servers, texts)
+        ours = servers["serve"]
+        print(f"\nserve: ready in {ours.seconds:.2f} s. It holds {megabytes(ours):.1f} MB")
+        if not given.peer:
+            load(ours.port, texts, 40_000, 32)
+            print(f"After 40,000 more requests: {megabytes(ours):.1f} MB")
 
 
 if __name__ == "__main__":

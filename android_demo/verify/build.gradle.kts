@@ -40,7 +40,14 @@ sourceSets {
         java.srcDir("build/linked/java") // The R class, from aapt2.
         kotlin.srcDir("../app/src/main/kotlin")
     }
-    test { kotlin.srcDir("../app/src/test/kotlin") }
+    test { kotlin.srcDirs("../app/src/test/kotlin", "../../benchmarks") }
+}
+
+tasks.register<JavaExec>("speed") {
+    dependsOn(interpreterLibrary)
+    classpath = sourceSets.test.get().runtimeClasspath
+    mainClass = "kerasskim.KotlinSpeedKt"
+    systemProperty("java.library.path", nativeFolder)
 }
 
 dependencies {

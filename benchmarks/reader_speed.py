@@ -1,0 +1,54 @@
+"""A MiniLM reader beside ONNX Runtime int8, from raw text to label on one thread.
+
+    python benchmarks/reader_speed.py MODEL TRAIN DATA...
+
+MODEL was trained on TRAIN with `--reader sentence-transformers/all-MiniLM-L6-v2`, and the peer's
+head is fitted on TRAIN here. Accuracy is on the test rows of the first DATA. The two take turns.
+"""
+
+import argparse
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from onnx_peer import OnnxPeer
+
+from keras_skim import Cascade
+from keras_skim.data.sources import load
+
+ROUNDS, CHARS = 5, 20_000
+
+
+def main() -> None:
+    """Print each one's accuracy, and a Markdown table with a row a data set and way of calling."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("train")
+    parser.add_argument("data", nargs="+", type=Path)
+    given = parser.parse_args()
+    readers = Cascade.load(given.model).reader, OnnxPeer(load(given.train).train)
+    tests = {path.name: (data := load(path)).test or data.train for path in given.data}
+    first = tests[given.data[0].name]
+    right = (np.array(r.labels)[r(first.texts).argmax(1)] == first.labels for r in readers)
+    print("Accuracy: ours {:.1%}, the peer's {:.1%}".format(*map(np.mean, right)))
+
+    print("| Texts | Ours, ms a text | ONNX Runtime | Ratio |\n|---|---|---|---|")
+    for name, rows in tests.items():
+        texts = rows.texts[:: 1 + sum(map(len, rows.texts)) // CHARS]
+        for way, calls in (("in one list", [texts]), ("one a call", [[text] for text in texts])):
+            times: list[list[float]] = [[], []]
+            for _ in range(ROUNDS):
+                for reader, own in zip(readers, times, strict=True):
+                    started = time.process_time()
+                    for some in calls:
+                        reader(some).argmax(1)
+                    own.append(1e3 * (time.process_time() - started) / len(texts))
+            ours, theirs = map(median, times)
+            print(
+                f"| {name}, {way} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} |", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
