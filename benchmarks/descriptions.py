@@ -15,7 +15,7 @@ from keras_skim.data.sources import load
 
 
 def main() -> None:
-    """Print a Markdown table of the reader's accuracy on those labels, and on the others."""
+    """Print a Markdown table of the accuracy on those labels, and on the others."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train")
     parser.add_argument("test")
@@ -23,7 +23,7 @@ def main() -> None:
     rows, held = load(given.train).train, load(given.test)
     test, names = held.test or held.train, sorted(rows.counts())
     scarce = np.isin(test.labels, names[::4])
-    print("| Their rows | Descriptions | Those labels | The others |\n|---|---|---|---|")
+    print("| Their rows | Descriptions | Skim | Reader |\n|---|---|---|---|")
     for most, descriptions in ((0, names), (1, None), (1, names)):
         seen, kept = Counter[object](), []
         for row, label in enumerate(rows.labels):
@@ -31,9 +31,11 @@ def main() -> None:
             kept += [row] * (label not in names[::4] or seen[label] <= most)
         train = rows.take(kept)
         cascade = keras_skim.fit(train.texts, train.labels, descriptions=descriptions)
-        right = np.array([r.label for r in cascade.predict(test.texts, "reader")]) == test.labels
-        shares = f"{100 * right[scarce].mean():.1f} | {100 * right[~scarce].mean():.1f}"
-        print(f"| {most} | {'yes' if descriptions else 'no'} | {shares} |", flush=True)
+        cells = [str(most), "yes" if descriptions else "no"]
+        for use in ("skim", "reader"):
+            right = np.array([r.label for r in cascade.predict(test.texts, use)]) == test.labels
+            cells.append(f"{100 * right[scarce].mean():.1f}, {100 * right[~scarce].mean():.1f}")
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Training from Python."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from keras_skim.data.capture import is_capture, read_capture
@@ -68,6 +68,9 @@ def fit(
         raise SkimError("Give texts and their labels, or the labels' names alone.")
     named = labels if texts is None and descriptions is None else descriptions
     meanings = {} if named is None else descriptions_of(named, reading)
+    listed = len(labels) if isinstance(labels, Collection) and not isinstance(labels, str) else 0
+    if texts is None and len(meanings) < listed:  # A column of labels that has lost its texts.
+        raise SkimError("texts is None, and labels repeat. Give the texts, or each label once.")
     data = DataSet(Rows([], [])) if texts is None else from_columns(texts, labels, reading)
     parts = ("valid", valid), ("test", test)
     data = with_parts(data, *(_part(*part, reading, data.train.multilabel) for part in parts))

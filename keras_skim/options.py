@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 
 from keras_skim.errors import SkimError, wrong_type
 from keras_skim.terminal import shell_word
-from keras_skim.text.labels import LabelIndex
 
 RecipeName = Literal["default", "paper"]
 Pooling = Literal["last", "mean", "max", "mean+max", "attention", "max-attention"]
@@ -173,6 +172,8 @@ def check_operating_point(escalate: float | None, max_loss: float | None) -> Non
 
 def spelled_targets(targets: Sequence[Target], labels: list[str], unknown: bool) -> list[Target]:
     """Spell the targets' labels as a model does. With `unknown`, its last label takes none."""
+    from keras_skim.text.labels import LabelIndex  # NumPy would slow `--help`.
+
     spelled = []
     for target in targets:
         if (position := LabelIndex(labels).find(target.label)) is None:

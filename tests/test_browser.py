@@ -68,9 +68,9 @@ def ask(page, text):
 
 @pytest.mark.parametrize(("folder", "file"), CONFORMANCE_FILES.items())
 def test_the_browser_passes_the_conformance_cases(page, server, folder, file):
-    page.route("**/model", lambda route: route.fulfill(path=folder / "skim.tflite"))
+    page.route("**/other.tflite", lambda route: route.fulfill(path=folder / "skim.tflite"))
     visit(page, server)
-    page.evaluate(LOAD, {"model": "/model"})
+    page.evaluate(LOAD, {"model": "/other.tflite"})
     script = "(file) => Promise.all(JSON.parse(file).cases.map(({text}) => cascade.skim(text)))"
     conformance = json.loads(file.read_text())
     for case, out in zip(
@@ -102,9 +102,9 @@ def test_the_page_shows_several_labels_none_and_the_unknown_one(page):
 def test_the_page_marks_the_words_that_explain_does(page, server, released):
     visit(page, server)
     ask(page, text := "A lovely cast in a dull, witless mess.")
-    weights = {word.word: word.weight for word in explain(released.skim, text).words}
+    weights = {word.word.lower(): word.weight for word in explain(released.skim, text).words}
     for side, sign in (("toward", 1), ("against", -1)):
-        marked = page.locator(f"#latest .text mark.{side}").all_inner_texts()
+        marked = [*map(str.lower, page.locator(f"#latest .text mark.{side}").all_inner_texts())]
         assert max(weights, key=lambda word: sign * weights[word]) in marked
         assert all(sign * weights[word] > 0 for word in marked)
 

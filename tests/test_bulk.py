@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_skim import SkimError
+from keras_skim.bulk.jobs import Asked
 from keras_skim.bulk.run import answer_files
 from keras_skim.cli import run
 from keras_skim.data import files
@@ -40,7 +41,9 @@ def as_csv(rows, **options):
 
 
 def written(cascade, source, target, separator=",", overwrite=False):
-    answer_files(cascade, [str(source)], AUTOMATIC, "cascade", False, target, None, overwrite)
+    answer_files(
+        cascade, [str(source)], Asked(AUTOMATIC, "cascade", False, False), target, None, overwrite
+    )
     with target.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file, delimiter=separator))
 
@@ -90,12 +93,16 @@ def test_memory_does_not_grow_with_the_rows(released, tmp_path, monkeypatch):
             as_csv([("id", "text"), *enumerate(TEXTS * times)])
         )
         tracemalloc.start()
-        rows, _ = answer_files(
-            released, [str(path)], AUTOMATIC, "skim", False, tmp_path / "out.csv", None
+        counts = answer_files(
+            released,
+            [str(path)],
+            Asked(AUTOMATIC, "skim", False, False),
+            tmp_path / "out.csv",
+            None,
         )
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-        assert rows == len(TEXTS) * times
+        assert counts["rows"] == len(TEXTS) * times
     assert peaks[1] < peaks[0] * 1.3
 
 

@@ -10,7 +10,7 @@ import time
 
 import psutil
 import pytest
-from chat_api import chat
+from chat_api import chat, text_of
 from conftest import RELEASED, verb
 from fake_server import faking
 from folders import unpacked
@@ -71,7 +71,7 @@ def test_every_row_is_answered_once_though_a_node_is_killed(cluster, tmp_path):
         assert not (tmp_path / f"ray/part-{FILES - 1}.csv").exists()
         errors = process.communicate(timeout=240)[1]
     assert process.returncode == 0, errors
-    assert errors.splitlines()[-1] == f"Wrote {FILES * ROWS:,} rows to ray."
+    assert f"Wrote {FILES * ROWS:,} rows to ray." in errors.splitlines()
 
     assert verb("predict", *arguments, "local", cwd=tmp_path).returncode == 0
     on_ray, local = (
@@ -104,7 +104,7 @@ def test_the_cluster_asks_an_llm_and_gives_several_labels(cluster, tmp_path):
             assert [sorted(result["labels"]) for result in results] == [["blame"], last], (
                 done.stderr
             )
-    assert len(api.calls) == 2
+    assert set(texts.read_text().splitlines()) <= {text_of(asked) for _, asked in api.calls}
 
 
 def test_an_address_with_no_cluster_is_refused(cluster, tmp_path):

@@ -12,6 +12,7 @@ import keras_skim
 from keras_skim.data import splits
 from keras_skim.data.rows import Rows
 from keras_skim.data.sources import STARTER, load
+from keras_skim.metrics.tasks import SINGLE_LABEL
 from keras_skim.options import Options
 from keras_skim.pretrained.encoders import ENGLISH, MULTILINGUAL, choose_encoder
 from keras_skim.readers.sentence_encoder import unarchive
@@ -102,7 +103,7 @@ def clusters(count, seed):
 
 def test_a_folds_head_has_not_seen_its_rows():
     rows, folds = clusters(90, 0), np.arange(90) % 3
-    head = fit_with_folds(rows, folds)
+    head = fit_with_folds(rows, folds, SINGLE_LABEL)
     assert [not head.dual[folds == fold, fold].any() for fold in range(3)] == [True] * 3
     assert head.dual[:, -1].all()
 
@@ -110,7 +111,7 @@ def test_a_folds_head_has_not_seen_its_rows():
 def test_few_anchors_stand_for_many_rows(monkeypatch):
     rows, valid, new = clusters(1500, 0), clusters(200, 1), clusters(1000, 2)
     monkeypatch.setattr(kernel_ridge, "_MOST_ANCHORS", 100)
-    head = fit_on_anchors(rows, valid, seed=0)
+    head = fit_on_anchors(rows, valid, seed=0, task=SINGLE_LABEL)
     assert head.dual.shape == (100, 3)
     assert np.mean(head.logits(new.texts, new.means).argmax(1) == new.targets.argmax(1)) > 0.9
 

@@ -67,7 +67,8 @@ def test_a_function_can_replace_a_saved_models_reader(cascade, model):
     swapped = Cascade.load(model, reader=lambda t: asked.extend(t) or [{"question": 0.5}] * len(t))
     for text, new, old in zip(TEXTS, swapped.predict(TEXTS), cascade.predict(TEXTS), strict=True):
         assert (text in asked) == (old.source == "reader")
-        assert new == (replace(old, label="question", confidence=0.5) if text in asked else old)
+        read = {"label": "question", "labels": ["question"], "confidence": 0.5}
+        assert new == (replace(old, **read, familiarity=new.familiarity) if text in asked else old)
 
 
 def test_a_function_that_is_out_of_reach_falls_back_and_a_faulty_one_raises(model):

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 
 import pytest
 from conftest import toy_rows
@@ -45,7 +44,8 @@ def test_examples_are_what_their_headings_say(cascade):
 
 def test_the_page_escapes_texts_and_labels_and_needs_no_other_file(cascade):
     labels = [f"<b id=x>{label}" for label in cascade.labels]
-    renamed = Cascade.from_files(replace(cascade.files, info=replace(cascade.info, labels=labels)))
+    renamed = Cascade.from_files(cascade.files)
+    renamed.labels = labels
     rows = Rows(
         [f"{t} {HOSTILE}" for t in ROWS.texts], [f"<b id=x>{label}" for label in ROWS.labels]
     )
@@ -61,7 +61,8 @@ def test_the_page_escapes_texts_and_labels_and_needs_no_other_file(cascade):
 def test_the_page_spells_out_control_characters_and_keeps_joiners(cascade):
     hidden, spelled = "\x1b[2J\0\u202e\x9b\ud800", r"\x1b[2J\x00\u202e\x9b\ud800"
     labels = [f"{label}{hidden}" for label in cascade.labels]
-    renamed = Cascade.from_files(replace(cascade.files, info=replace(cascade.info, labels=labels)))
+    renamed = Cascade.from_files(cascade.files)
+    renamed.labels = labels
     rows = Rows([f"{t}{hidden}\u200d" for t in ROWS.texts], [f"{y}{hidden}" for y in ROWS.labels])
     page = report_files(measured(renamed, rows, [f"A note{hidden}"]))["report.html"].decode()
     assert not set(page) & set("\x1b\0\u202e\x9b")

@@ -16,6 +16,7 @@ from keras_skim import SkimError
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.sources import from_columns, load_unlabelled
 from keras_skim.data.splits import split
+from keras_skim.metrics.tasks import SINGLE_LABEL
 from keras_skim.readers import FunctionReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.training import unlabelled
@@ -147,7 +148,9 @@ def test_only_a_teacher_that_beats_the_skim_model_gives_soft_labels():
             known = [data.labels.index(truth.get(text, "praise")) for text in texts]
             return np.eye(3)[(known + (np.arange(len(texts)) % 10 >= 10 * share_right)) % 3]
 
-        return SimpleNamespace(logits=logits, targets=lambda rows: rows.truth(data.labels))
+        return SimpleNamespace(
+            logits=logits, task=SINGLE_LABEL, targets=lambda rows: rows.truth(data.labels)
+        )
 
     def teacher(share_right):
         return lambda texts: softmax(model(share_right).logits(texts), axis=1)

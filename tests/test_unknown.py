@@ -12,6 +12,7 @@ from servers import TEXTS, serving
 import keras_skim
 from keras_skim import Cascade, SkimError
 from keras_skim.metrics.familiarity import KNOWN_WORD, Familiarity
+from keras_skim.runtime.calibration import at_share_of_texts
 
 RNG = random.Random(0)
 LETTERS = [
@@ -47,6 +48,16 @@ def test_the_share_of_new_ordinary_texts_that_is_lost_is_seldom_above_reject(row
     lost = np.array([np.mean(familiarity.logits(new) < 0) for familiarity in fitted])
     assert np.mean(lost > reject) <= 0.25
     assert rows < 300 or lost.mean() > reject / 2  # It does not waste what it may lose.
+
+
+def test_a_share_of_texts_can_be_escalated_though_all_are_unfamiliar(released):
+    texts = [
+        f"{text} {RNG.choice(LETTERS)} {RNG.choice(LETTERS)}" for text in TEXTS if len(text) < 40
+    ]
+    skimmed = released.skim(texts)
+    assert np.median(skimmed.familiarity) < 1e-6
+    moved = at_share_of_texts(released, texts, skimmed.gate, 0.2)
+    assert moved.skim(texts).escalate.mean() == pytest.approx(0.2, abs=0.02)
 
 
 def test_an_app_that_takes_the_highest_score_gets_the_unknown_label():

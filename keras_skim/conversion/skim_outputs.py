@@ -62,14 +62,13 @@ class SkimOutputs:
         if head is not None:
             sure += held["head_share"] * (1 - tf.reshape(head, [-1]) - sure)
         familiar = tf.reshape(familiar, [-1])
-        familiarity = tf.sigmoid(familiar)
         unfamiliar = familiar < held["unfamiliar_below"]
-        gate = 1 - tf.where(unfamiliar, 2 * (1 - UNFAMILIAR_GATE) * familiarity, sure)
+        gate = 1 - tf.where(unfamiliar, (1 - UNFAMILIAR_GATE) / (1 - familiar), sure)
         return {
             **outputs,
             "gate": gate,
             "escalate": tf.cast(gate > held["threshold"], tf.int32),
-            "familiarity": familiarity,
+            "familiarity": tf.sigmoid(familiar),
         }
 
     def _one(

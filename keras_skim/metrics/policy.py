@@ -10,7 +10,8 @@ from keras_skim.metrics.familiarity import Familiarity, signals
 from keras_skim.metrics.tasks import Decision, Flags, Task, logit, sigmoid, task_for
 from keras_skim.metrics.tradeoff import Floats
 
-# An unfamiliar text's gate is above this, and the higher the less familiar the text is.
+# An unfamiliar text's gate is above this, and the higher the less familiar the text is. It nears 1
+# slowly, so that float32 can rank such texts, and a share of them can be escalated.
 UNFAMILIAR_GATE = 0.99
 
 
@@ -150,7 +151,7 @@ class Policy:
         """Return the skim file's gates. `head` is what a decision head gives."""
         doubt = self._decide(skim, self.skim_offsets, familiar).doubt
         gate = head if self.head and head is not None else doubt
-        unfamiliar = 1 - 2 * (1 - UNFAMILIAR_GATE) * sigmoid(familiar)
+        unfamiliar = 1 - (1 - UNFAMILIAR_GATE) / (1 + np.abs(familiar))
         return np.where(self.escalates_unfamiliar & (familiar < 0), unfamiliar, gate)
 
     def escalated(self, skim: Floats, familiar: Floats, reader: Reading) -> Answers:

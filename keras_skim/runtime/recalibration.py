@@ -148,7 +148,7 @@ def to_targets(
     elif "max_loss" in point:
         moved = at_promise(moved, promise, point["max_loss"])
     elif "escalate" in point:
-        moved = at_share_of_texts(moved, rows.texts, outcomes.gate, point["escalate"])
+        moved = at_share_of_texts(moved, rows.texts, moved.skim(rows.texts).gate, point["escalate"])
     else:
         moved = at_default_point(moved, outcomes.trade_off)
     return Moved(moved, every.texts)

@@ -17,7 +17,7 @@ from keras_skim.terminal import note
 from keras_skim.training import settings
 from keras_skim.training.classifier import scale_logits, start_at_prior
 from keras_skim.training.encoder_reader import ReaderBuilder
-from keras_skim.training.few_shot_examples import NO_FOLD, Examples, Teacher, labelled
+from keras_skim.training.few_shot_examples import NO_FOLD, Examples, Teacher, labelled, name_boosts
 from keras_skim.training.initialization import default_skim
 from keras_skim.training.kernel_ridge import Sample, fit_with_folds
 from keras_skim.training.readers import TrainedReader
@@ -52,7 +52,7 @@ def few_shot_recipe(
     described = data.described()
     sample, _ = builder.sample(rows + described)
     sample.targets[: len(rows)] = shares
-    sample.targets[len(rows) :] *= 1 + settings.FEW_SHOT.name_boost / (1 + shares.sum(0)) ** 2
+    sample.targets[len(rows) :] *= name_boosts(shares)
     sample_folds = np.append(folds, [NO_FOLD] * len(described))
     heads = fit_with_folds(sample, sample_folds, task)
     reader_logits = heads.logits(sample.texts, sample.means)[np.arange(len(rows)), folds][text_of]

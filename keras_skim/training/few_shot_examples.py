@@ -43,17 +43,24 @@ class Examples(NamedTuple):
         return cls([text for part in parts for text in part.texts], *map(np.concatenate, columns))
 
 
+def name_boosts(shares: Matrix) -> Matrix:
+    """Return how much each label's name and description count: the more, the fewer its rows."""
+    return 1 + settings.FEW_SHOT.name_boost * np.exp(-shares.sum(0) / 2)
+
+
 def labelled(
     texts: list[str], shares: Matrix, folds: NDArray[np.int_], data: Splits, task: Task, seed: int
 ) -> list[Examples]:
     """Return the rows and the descriptions, and both with typos."""
     how, described = settings.FEW_SHOT, data.described(named=False)
-    shares = np.vstack([shares, described.flags(data.labels)], dtype=np.float32)
+    flags = described.flags(data.labels)
+    weights = np.append(np.ones(len(texts)), flags @ name_boosts(shares))
+    shares = np.vstack([shares, flags], dtype=np.float32)
     targets = np.repeat(task.smoothed(shares, how.label_smoothing)[:, None], folds.max() + 2, 1)
     texts, folds = texts + described.texts, np.append(folds, np.full(len(described), NO_FOLD))
     return [
-        Examples(texts, folds, np.full(len(texts), how.row_weight), targets),
-        Examples(mistyped(texts, seed), folds, np.ones(len(texts)), targets),
+        Examples(texts, folds, how.row_weight * weights, targets),
+        Examples(mistyped(texts, seed), folds, weights, targets),
     ]
 
 

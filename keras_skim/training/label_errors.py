@@ -21,7 +21,7 @@ def label_errors(
     """Rank rows of the user's file, from the out-of-fold `scores` of the `answered` texts.
 
     Each has its `row`, `text`, `labels`, the labels that the model has `suggested`, and a `score`
-    from 0 to 1: how much likelier the suggestion is.
+    from 0 to 1: how unlikely its own labels are.
     """
     place = {text: index for index, text in enumerate(answered.texts)}
     kept = [row for row, text in enumerate(source.texts) if text in place]
@@ -31,8 +31,10 @@ def label_errors(
     if task.multilabel:
         doubt = np.where(flags, 1 - 2 * scores, 2 * scores - 1).max(1)
     else:
-        best, own = scores.max(1), scores[flags]
-        doubt = (best - own) / (best + own) * best**0.25  # A sure rival counts for a little more.
+        # A confusion that the model makes on many rows is likelier its own mistake than the row's.
+        given = flags.T @ scores / scores.sum(0)  # [the label given, the label predicted]
+        own, usual = scores[flags], (scores @ given.T)[flags]
+        doubt = (1 - np.sqrt(own * usual)) * (own < scores.max(1))
     order = np.argsort(-doubt, kind="stable")[: max(int(_LISTED_SHARE * len(rows)), _FEWEST_LISTED)]
     return [
         {

@@ -150,6 +150,7 @@ class FewShotSettings:
     Attributes:
         variations: How many are made of each row, up to `variation_pieces` in all.
         name_boost: How much larger the target of a label's name is, where the label has no rows.
+            It fades as rows come.
         row_weight: How much more often a row is drawn than a variation.
         words: How many public words the teacher labels, beside the emoji and the rows' own.
         word_share: How often a word by itself is drawn, beside all the texts.
@@ -161,7 +162,7 @@ class FewShotSettings:
     folds: int = 5
     variations: float = 16
     variation_pieces: int = 50_000
-    name_boost: float = 1
+    name_boost: float = 3.5
     row_weight: float = 2
     words: int = 5_000
     word_share: float = 0.4
