@@ -4,7 +4,9 @@ Confidence finds near misses among many labels, and typicality finds other topic
 standardized on held-out texts, so the same weights suit any data.
 """
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -32,7 +34,8 @@ def signals(task: Task, logits: Floats, typicality: Floats, unknown: Floats | No
     return np.column_stack(columns + ([] if unknown is None else [unknown]))
 
 
-class Familiarity(NamedTuple):
+@dataclass(frozen=True)
+class Familiarity:
     """A weighted sum of `signals`, which falls steeply where typicality or its guard is low.
 
     Attributes:
@@ -65,8 +68,9 @@ class Familiarity(NamedTuple):
         bias = -_cut(scores, ordinary[:, 3] < guard, reject) * scale
         return cls((weights * scale).tolist(), bias, knees, [float(scale / spread[2]), penalty])
 
+    @cached_property
     def layers(self) -> tuple[Floats, Floats, Floats]:
-        """Return this function as a ReLU layer's kernel and bias, and the weights of its units."""
+        """This function as a ReLU layer's kernel and bias, and the weights of its units."""
         weights = np.array(self.weights)
         kernel = np.column_stack([weights, -weights, -np.eye(len(weights))[:, 2:4]])
         bias = np.array([self.bias, -self.bias, *self.knees])
@@ -74,7 +78,7 @@ class Familiarity(NamedTuple):
 
     def logits(self, signals: Floats) -> Floats:
         """Return the logit of each text's familiarity."""
-        kernel, bias, weights = self.layers()
+        kernel, bias, weights = self.layers
         return np.maximum(signals @ kernel + bias, 0) @ weights
 
 

@@ -1,7 +1,7 @@
 """From the two models' probabilities to answers: weights, offsets, familiarity and the unknown."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -89,8 +89,7 @@ class Policy:
 
     def to_json(self) -> dict[str, Any]:
         """Return everything but the weights, which `model.json` holds apart."""
-        parts = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "weights"}
-        return {k: v._asdict() if isinstance(v, Familiarity) else v for k, v in parts.items()}
+        return {name: value for name, value in asdict(self).items() if name != "weights"}
 
     @property
     def task(self) -> Task:

@@ -135,13 +135,13 @@ class Cascade:
             [result.label for result in cascade.predict(table["text"])]
         """
         texts = _checked(texts, use)
-        if len(texts) != 1 or scores:
+        if len(texts) != 1:
             return self._answer(texts, use, scores).results(self.labels, scores) if texts else []
         # Arrays would take longer to make than the answer does.
         row, gate, familiarity, chosen = alone = self.skim.alone(texts[0])
-        if use == "reader" or (use == "cascade" and gate > self.skim.threshold):
-            skimmed = Skimmed.of_one(*alone)
-            return self._answer(texts, "reader", False, skimmed).results(self.labels, False)
+        if scores or use == "reader" or (use == "cascade" and gate > self.skim.threshold):
+            skimmed = Skimmed.of_one(alone, self.skim.threshold)
+            return self._answer(texts, use, scores, skimmed).results(self.labels, scores)
         if chosen is None:
             confidence = max(row)
             label = self.labels[row.index(confidence)]

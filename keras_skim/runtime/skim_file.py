@@ -30,13 +30,14 @@ class Skimmed(NamedTuple):
     chosen: NDArray[np.int32] | None = None
 
     @classmethod
-    def of_one(
-        cls, scores: list[float], gate: float, familiarity: float | None, chosen: list[int] | None
-    ) -> Self:
-        """Make arrays of what `SkimFile.alone` gives for a text that is escalated."""
+    def of_one(cls, alone: Alone, threshold: float) -> Self:
+        """Make arrays of what `SkimFile.alone` gives."""
+        scores, gate, familiarity, chosen = alone
         floats = (np.array([value], np.float32) for value in (scores, gate, familiarity))
         flags = None if chosen is None else np.array([chosen], np.int32)
-        return cls(next(floats), next(floats), np.ones(1, np.int32), next(floats), flags)
+        return cls(
+            next(floats), next(floats), np.array([gate > threshold], np.int32), next(floats), flags
+        )
 
 
 class SkimFile:
@@ -103,7 +104,7 @@ def policy_constants(policy: Policy, labels: int) -> dict[str, Any]:
         "unfamiliar_below": [0 if policy.escalates_unfamiliar else -np.inf],
     }
     if policy.skim_familiarity:
-        kernel, bias, weights = policy.skim_familiarity.layers()
+        kernel, bias, weights = policy.skim_familiarity.layers
         names = ("familiarity_kernel", "familiarity_bias", "familiarity_weights")
         constants |= zip(names, (kernel.T, bias, weights), strict=True)
     return constants
