@@ -22,7 +22,9 @@ def main() -> None:
     def read(texts: Annotated[list[str], Body(embed=True)]) -> dict[str, Any]:
         rows = peer(texts)
         return {
-            "results": [{"label": peer.labels[r.argmax()], "confidence": r.max()} for r in rows]
+            "results": [
+                {"label": peer.labels[r.argmax()], "confidence": r.max().item()} for r in rows
+            ]
         }
 
     uvicorn.run(app, port=given.port, log_level="warning", access_log=False)

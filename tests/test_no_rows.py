@@ -55,6 +55,8 @@ def test_a_described_label_needs_no_rows_beside_labels_that_have_some():
 @pytest.mark.parametrize(
     "content",
     [
+        'label, description\nlate, "It came late, or never"\nbroken,\n',
+        '```csv\nlabel,description\nlate,"It came late, or never"\nbroken,\n```\n',
         "label,description\nlate,It came late, or never\nbroken,\n",
         'Description;Label\r\n"It came late, or never";late\r\n;broken\r\n',
         "\ufefflabel\tdescription\n\nlate\tIt came late, or never\nbroken\t\nBroken\t",

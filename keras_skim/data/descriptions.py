@@ -1,5 +1,6 @@
 """`--labels`: the labels' names, and what each one means."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
@@ -13,6 +14,10 @@ from keras_skim.text.labels import label_key
 
 _COLUMNS = ("label", "description")
 _MOST_CHARS = 2_000
+_SPACED_HEADER = re.compile(
+    r"(?:label|description) ?([,;|]) +(?:label|description) *", re.IGNORECASE
+)
+_BLANK = re.compile(r"\s*(```\w*)?\s*")  # Or the fence around a table from a chat.
 
 
 def descriptions_of(given: object, options: ReadOptions = AUTOMATIC) -> dict[str, str]:
@@ -53,7 +58,11 @@ def _read(source: "str | PathLike[str]", options: ReadOptions) -> list[tuple[str
         raise SkimError(f"There is no file {str(source)!r}. --labels takes a table.")
     own = replace(AUTOMATIC, encoding=options.encoding)
     tables = list(read_tables(path, own))
-    first, rows = tables[0], [row for table in tables for row in table.rows if "".join(row).strip()]
+    # With a space after each separator, the lines pass for sentences.
+    if tables[0].rows and (named := _SPACED_HEADER.fullmatch("".join(tables[0].rows[0]))):
+        tables = list(read_tables(path, replace(own, separator=named[1])))
+    lines = (row for table in tables for row in table.rows)
+    first, rows = tables[0], [row for row in lines if not _BLANK.fullmatch("".join(row))]
     for table in tables:
         if table.unread:
             raise SkimError(f"{table.notes[-1]} Mend or remove them.")
@@ -70,8 +79,8 @@ def _read(source: "str | PathLike[str]", options: ReadOptions) -> list[tuple[str
         if any(row[width:]) and header[-1] != "description":
             raise SkimError(f"The row of {row[0][:60]!r} in {path.name} has too many cells.")
         cells = [*row[: width - 1], first.separator.join(row[width - 1 :]).rstrip(first.separator)]
-        named = dict(zip(header, cells, strict=False))
-        pairs.append((named.get(_COLUMNS[0], ""), named.get(_COLUMNS[1], "")))
+        by_name = dict(zip(header, cells, strict=False))
+        pairs.append((by_name.get(_COLUMNS[0], ""), by_name.get(_COLUMNS[1], "")))
     described = sum(bool(description) for _, description in pairs)
     note(f"{path.name}: {len(pairs):,} labels, {described:,} with a description.")
     return pairs

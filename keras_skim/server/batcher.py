@@ -10,7 +10,9 @@ from keras_skim.runtime.results import Result
 from keras_skim.server import limits
 from keras_skim.server.guard import overloaded
 
-_INLINE_COST = 300  # Under a millisecond: too little to be worth waking the thread for.
+_INLINE_COST = (
+    2_000  # Waking the thread takes a tenth of this, and other requests can wait as long.
+)
 _BATCH_COST = 16_000  # Larger batches are no quicker a text, and keep early requests waiting.
 
 
