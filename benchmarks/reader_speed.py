@@ -10,6 +10,7 @@ import argparse
 import time
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 from onnx_peer import OnnxPeer
@@ -27,7 +28,7 @@ def main() -> None:
     parser.add_argument("train")
     parser.add_argument("data", nargs="+", type=Path)
     given = parser.parse_args()
-    readers = Cascade.load(given.model).reader, OnnxPeer(load(given.train).train)
+    readers: tuple[Any, ...] = Cascade.load(given.model).reader, OnnxPeer(load(given.train).train)
     tests = {path.name: (data := load(path)).test or data.train for path in given.data}
     first = tests[given.data[0].name]
     right = (np.array(r.labels)[r(first.texts).argmax(1)] == first.labels for r in readers)

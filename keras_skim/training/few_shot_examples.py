@@ -54,7 +54,7 @@ def labelled(
     """Return the rows and the descriptions, and both with typos."""
     how, described = settings.FEW_SHOT, data.described(named=False)
     flags = described.flags(data.labels)
-    weights = np.append(np.ones(len(texts)), flags @ name_boosts(shares))
+    weights = np.append(np.ones(len(texts)), flags @ name_boosts(shares)).astype(np.float64)
     shares = np.vstack([shares, flags], dtype=np.float32)
     targets = np.repeat(task.smoothed(shares, how.label_smoothing)[:, None], folds.max() + 2, 1)
     texts, folds = texts + described.texts, np.append(folds, np.full(len(described), NO_FOLD))
