@@ -78,9 +78,12 @@ def predict(
     """Print a line for each text: its label, the confidence, and which model answered."""
     from keras_skim.bulk.answers import lines
     from keras_skim.bulk.drift import drift_line, tally
-    from keras_skim.runtime.cascade import Cascade
+    from keras_skim.runtime.cascade import Cascade, load_for
 
-    cascade = Cascade.load(model, server, deadline=deadline, llm_url=llm_url)
+    if texts and server is None and deadline is None:
+        cascade = load_for(texts, use, model, llm_url)
+    else:
+        cascade = Cascade.load(model, server, deadline=deadline, llm_url=llm_url)
     if bool(texts) == bool(inputs):
         raise SkimError("Give either texts after MODEL, or a file with --input.")
     if texts and (output or ray):

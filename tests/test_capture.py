@@ -4,6 +4,7 @@ import os
 import signal
 import stat
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import keras
@@ -77,6 +78,16 @@ def test_any_texts_read_back(tmp_path_factory, texts):
     capture = Capture(folder := tmp_path_factory.mktemp("captured"), 10**6)
     assert [capture.add(texts), capture.add(texts[::-1])] == ["kept"] * 2
     assert read_capture(folder) == texts
+
+
+@posix
+def test_the_file_can_be_moved_away_while_it_is_in_use(tmp_path):
+    capture = Capture(tmp_path / "captured", 10**6)
+    capture.add(["Before"])
+    (capture.folder / FILE).rename(tmp_path / FILE)
+    time.sleep(1.1)
+    capture.add(["After"])
+    assert (read_capture(tmp_path), read_capture(capture.folder)) == (["Before"], ["After"])
 
 
 def test_a_folder_with_the_users_files_is_not_taken(tmp_path):

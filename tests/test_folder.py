@@ -5,8 +5,10 @@ import sys
 
 import pytest
 from conftest import RELEASED
+from servers import EASY, HARD
 
 from keras_skim import Cascade, SkimError
+from keras_skim.runtime.cascade import load_for
 
 # Saves a model over copy N of another, in a child that dies at its Nth change to the disk.
 DYING_SAVES = """
@@ -70,6 +72,17 @@ def test_a_missing_damaged_or_newer_model_names_the_cause(copy, harm, cause):
     harm(copy)
     with pytest.raises(SkimError, match=cause):
         Cascade.load(copy)
+    with pytest.raises(SkimError, match=cause):
+        load_for(["A text"], "skim", copy, None)
+
+
+def test_the_reader_is_kept_only_for_texts_that_need_it(released):
+    for texts, kept in (([EASY], False), ([EASY, HARD], True)):
+        cascade = load_for(texts, "cascade", RELEASED, None)
+        assert (cascade.predict(texts), bool(cascade.reader.content)) == (
+            released.predict(texts),
+            kept,
+        )
 
 
 def test_replacing_a_model_keeps_the_users_files_and_drops_the_old_models(copy):

@@ -6,8 +6,10 @@ a line that was cut by a kill or a full disk spoils no other.
 
 import json
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +20,7 @@ from keras_skim.text.encoding import MAX_CHARS, without_surrogates
 FILE = "keras_skim-capture.jsonl"
 _FLAGS = os.O_WRONLY | os.O_APPEND | os.O_CREAT
 _FLAGS |= getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
+_quote = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Captured(str):
@@ -33,6 +36,8 @@ class Capture:
 
     def __init__(self, folder: Path, limit: int) -> None:
         self.folder, self.limit, self._file = folder, limit, str(folder.absolute() / FILE)
+        self._open: FileIO | None = None
+        self._until = 0.0
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not is_capture(folder) and any(folder.iterdir()):
@@ -44,22 +49,26 @@ class Capture:
             raise SkimError(f"Cannot capture in {folder}: {error.strerror or error}.") from error
 
     def add(self, texts: Sequence[str]) -> Literal["kept", "over_limit", "disk_error"]:
-        """Append texts, and say what became of them. It never raises.
-
-        The file is opened each time, so that it can be moved or deleted while the server runs.
-        """
-        records = ({"text": without_surrogates(text[:MAX_CHARS])} for text in texts)
-        content = "".join(f"\n{json.dumps(r, ensure_ascii=False)}" for r in records).encode()
+        """Append texts, and say what became of them. It never raises. Call it from one thread."""
+        quoted = (_quote(without_surrogates(text[:MAX_CHARS])) for text in texts)
+        content = "".join(f'\n{{"text": {text}}}' for text in quoted).encode()
         with suppress(OSError):
-            descriptor = os.open(self._file, _FLAGS, 0o600)
-            try:
-                if os.fstat(descriptor).st_size + len(content) > self.limit:
-                    return "over_limit"
-                if os.write(descriptor, content) == len(content):
-                    return "kept"
-            finally:
-                os.close(descriptor)
+            file = self._opened()
+            if file.seek(0, os.SEEK_END) + len(content) > self.limit:
+                return "over_limit"
+            if file.write(content) == len(content):
+                return "kept"
         return "disk_error"
+
+    def _opened(self) -> FileIO:
+        """Open the file again each second, so that it can be moved or deleted meanwhile."""
+        if self._open is None or time.monotonic() > self._until:
+            older, self._open = self._open, None
+            if older:
+                older.close()
+            self._open = FileIO(os.open(self._file, _FLAGS, 0o600), "a")
+            self._until = time.monotonic() + 1
+        return self._open
 
 
 def is_capture(source: str | Path) -> bool:

@@ -1,6 +1,6 @@
 """The cascade: skim every text, and escalate those on which the gate fires."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, get_args
@@ -20,6 +20,7 @@ from keras_skim.runtime.results import FALLBACK, READER, Answered, Result, sever
 from keras_skim.runtime.skim_file import SkimFile, Skimmed, open_skim
 
 _USES = get_args(Use)
+_ROUNDING = 1e-4  # A text's gate may differ this much between a list and a call of its own.
 
 
 class Cascade:
@@ -115,9 +116,7 @@ class Cascade:
         own = None if reader is None else FunctionReader(reader, labels, multilabel)
         llm = None if llm_url is None else Endpoint.at(llm_url)
         cascade = cls.from_files(files, own, llm)
-        if (cascade.skim.info["labels"], cascade.skim.threshold) != (info.labels, info.threshold):
-            cause = "model.json and skim.tflite differ in labels or threshold (use calibrate)"
-            raise damaged(path, cause)
+        _check_together(cascade.skim, info, path)
         cascade._origin, cascade.llm = path.absolute(), llm
         return cascade
 
@@ -242,6 +241,22 @@ class Cascade:
         if chosen is not None:
             chosen[rows] = read.chosen[given]
         return answered
+
+
+def load_for(texts: Sequence[str], use: Use, path: str | Path, llm_url: str | None) -> Cascade:
+    """Open a model to answer just these texts. Its reader is not kept unless one is escalated."""
+    if use != "reader" and llm_url is None:
+        files = folder.read_model(path := checked_path(path), keep_reader=False)
+        _check_together(skim := SkimFile(files.skim), files.info, path)
+        if use == "skim" or skim(texts).gate.max() < skim.threshold - _ROUNDING:
+            return Cascade(skim, FunctionReader.load(b"", files.info.labels), files.info.policy)
+    return Cascade.load(path, llm_url=llm_url)
+
+
+def _check_together(skim: SkimFile, info: ModelInfo, path: Path) -> None:
+    if (skim.info["labels"], skim.threshold) != (info.labels, info.threshold):
+        cause = "model.json and skim.tflite differ in labels or threshold (use calibrate)"
+        raise damaged(path, cause)
 
 
 def _checked(texts: Iterable[str], use: Use) -> list[str]:

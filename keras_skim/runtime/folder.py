@@ -6,12 +6,14 @@ An empty file in `_INCOMING` deletes the file of its name. Loaders take no lock,
 folder may be read-only: they start again if `model.json` was replaced while they read.
 """
 
+import hashlib
 import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
 
 from keras_skim.atomic import atomic_write
@@ -41,8 +43,10 @@ _REPORT_MARKS = {
 _STAGED, _INCOMING, _LOCK = ".keras_skim-staged", ".keras_skim-incoming", ".keras_skim-lock"
 
 
-def read_model(folder: Path, extras: Iterable[str] = ()) -> ModelFiles:
+def read_model(folder: Path, extras: Iterable[str] = (), keep_reader: bool = True) -> ModelFiles:
     """Read what it takes to run a model, and those of the `extras` that it has, as of one save.
+
+    Without `keep_reader`, the reader's file is checked and takes no memory.
 
     Example:
         read_model(Path("runs/reviews"), [SEEN]).info.labels
@@ -52,13 +56,17 @@ def read_model(folder: Path, extras: Iterable[str] = ()) -> ModelFiles:
         if manifest is None:
             raise _no_model(folder)
         info, checksums = parse_manifest(manifest[0], folder)
-        files = read_files(folder, [*checksums, *extras])
+        kept = [name for name in checksums if keep_reader or name != READER]
+        files = read_files(folder, [*kept, *extras])
+        found = {name: sha256(files[name]) for name in kept if name in files}
+        if not keep_reader and (digest := _read(folder, READER, _digest)):
+            found[READER] = digest[0].hex()
         if _read(folder, MANIFEST) == manifest:
             break
     for name, checksum in checksums.items():
-        if name not in files:
+        if name not in found:
             raise damaged(folder, f"{name} is missing")
-        if sha256(files[name]) != checksum:
+        if found[name] != checksum:
             raise damaged(folder, f"{name} is not the file that {MANIFEST} describes")
     return ModelFiles(info, files.pop(SKIM), files.pop(READER, b""), files)
 
@@ -190,13 +198,19 @@ def _lock(folder: Path) -> AbstractContextManager[object]:
     return FileLock(folder / _LOCK)
 
 
-def _read(folder: Path, name: str) -> tuple[bytes, tuple[int, int]] | None:
+def _digest(file: BufferedReader) -> bytes:
+    return hashlib.file_digest(file, "sha256").digest()
+
+
+def _read(
+    folder: Path, name: str, read: Callable[[BufferedReader], bytes] = BufferedReader.read
+) -> tuple[bytes, tuple[int, int]] | None:
     """Return a file's content, and a stamp that differs for each time that it is written."""
     for path in (folder / _INCOMING / name, folder / name):
         missing = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
         with suppress(*missing), path.open("rb") as file:
-            content, status = file.read(), os.fstat(file.fileno())
-            deleted = not content and path.parent.name == _INCOMING
+            content, status = read(file), os.fstat(file.fileno())
+            deleted = not status.st_size and path.parent.name == _INCOMING
             return None if deleted else (content, (status.st_ino, status.st_mtime_ns))
     return None
 
