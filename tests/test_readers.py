@@ -22,7 +22,7 @@ from keras_skim import Cascade, SkimError
 from keras_skim.conversion.transformer_file import convert_transformer
 from keras_skim.models.encoder import build_encoder
 from keras_skim.pretrained.checkpoint import open_checkpoint
-from keras_skim.pretrained.encoders import ENGLISH_MINILM
+from keras_skim.pretrained.encoders import ENGLISH, ENGLISH_MINILM
 from keras_skim.readers import TransformerReader
 from keras_skim.text.encoding import pad
 from keras_skim.training import settings
@@ -153,6 +153,31 @@ def test_a_missing_or_broken_file_is_named(name, tmp_path):
     (tmp_path / name).unlink()
     with pytest.raises(SkimError, match=f"has no {name}"):
         open_checkpoint(str(tmp_path), LABELS)
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_an_encoder_is_pooled_as_its_makers_say(first, tmp_path):
+    save_checkpoint(tmp_path)
+    (tmp_path / "pool").mkdir()
+    (tmp_path / "pool/config.json").write_text(json.dumps({"pooling_mode_cls_token": first}))
+    (tmp_path / "modules.json").write_text('[{"path": "pool", "type": "models.Pooling"}]')
+    checkpoint = open_checkpoint(str(tmp_path), LABELS)
+    model, ids = build_encoder(checkpoint, 3), pad(checkpoint.pieces.tokenize(TEXTS[:1]))
+    parts = [model.get_layer("block_1").output, model.get_layer("logits").input, model.output]
+    states, pooled, logits = (part.numpy() for part in keras.Model(model.input, parts)(ids))
+    assert pooled == pytest.approx(states[:, 0] if first else states.mean(1), abs=1e-5)
+    file = TransformerReader(
+        convert_transformer(model, checkpoint.pieces, [0, 1, 2], TEXTS), LABELS
+    )
+    assert file(TEXTS[:1]) == pytest.approx(keras.ops.softmax(logits).numpy(), abs=0.06)
+
+
+def test_an_e5_model_gets_its_prefix_and_a_name_may_have_a_revision(capsys):
+    pinned = f"{ENGLISH.name}@{ENGLISH.revision}"
+    (ids,) = open_checkpoint(pinned, LABELS).pieces.tokenize(["Love it"])
+    (expected,) = open_checkpoint(str(ENGLISH.folder()), LABELS).pieces.tokenize(["query: Love it"])
+    assert ids.tolist() == expected.tolist()
+    assert pinned in capsys.readouterr().err
 
 
 def test_a_path_that_does_not_exist_is_not_looked_for_on_the_hub(tmp_path):

@@ -40,9 +40,11 @@ def convert_transformer(
         ids: tf.Tensor, positions: tf.Tensor, members: tf.Tensor, starts: tf.Tensor
     ) -> dict[str, tf.Tensor]:
         vectors = int8_table(model.get_layer("words"))(ids)
-        averaged = any(layer.name == "pooling" for layer in model.layers)
+        names = {layer.name for layer in model.layers}
+        averaged = "pooling" in names
         *_, states = blocks.states(vectors, positions, members, starts, first_only=not averaged)
-        pooled = _mean(members, states) if averaged else dense(model.get_layer("hidden"), states)
+        pooled = _mean(members, states) if averaged else states
+        pooled = dense(model.get_layer("hidden"), pooled) if "hidden" in names else pooled
         kernel, offset = constants(model.get_layer("logits"))
         return {
             "scores": getattr(tf.nn, task.activation)(pooled @ kernel[:, columns] + offset[columns])

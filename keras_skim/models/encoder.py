@@ -86,8 +86,8 @@ def build_encoder(
     """Build a checkpoint's model: `[texts, pieces]` ids from `Pieces` in, logits out.
 
     A ready classifier keeps its head, which reads the first piece. An encoder gets a new one, on
-    the mean of the pieces. The tables of words and positions are frozen. `weights` replace the
-    checkpoint's own.
+    the mean of the pieces or on the first, as its makers pool. The tables of words and positions
+    are frozen. `weights` replace the checkpoint's own.
     """
     try:
         return _build(checkpoint, weights or checkpoint.weights(), classes)
@@ -108,7 +108,8 @@ def _build(checkpoint: Checkpoint, weights: Weights, classes: int) -> keras.Mode
     for number in range(sum(name.endswith(".query.weight") for name in weights)):
         states = EncoderBlock(weights, number, checkpoint.heads, checkpoint.epsilon)(states, ids)
     if checkpoint.columns is None:
-        pooled = MeanPooling(name="pooling")(states, mask=ids > 0)
+        mean = MeanPooling(name="pooling")
+        pooled = mean(states, mask=ids > 0) if checkpoint.averaged else states[:, 0]
         logits = layers.Dense(classes, name="logits")(pooled)
     else:
         activation = "relu" if checkpoint.family == "distilbert" else "tanh"

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from keras_skim.errors import SkimError, checked_path
 from keras_skim.pretrained.hub import MissingFileError, hub_file
+from keras_skim.terminal import note
 from keras_skim.text.labels import label_order
 from keras_skim.text.pieces import Pieces
 
@@ -24,6 +25,7 @@ _ADVICE = (
     "folder that save_pretrained wrote."
 )
 _MOST_PIECES = 512
+_E5 = re.compile(r"\be5-(small|base|large)(-v2)?$")  # Only their model cards name their prefix.
 # The families' names for their weights, and the one name that each has here.
 _RENAMES = {
     r"^(bert|distilbert|roberta)\.": "",
@@ -53,6 +55,7 @@ class Checkpoint:
         family: One of `FAMILIES`.
         columns: Which of a ready classifier's outputs each of the data's labels is. None for an
             encoder.
+        averaged: An encoder's makers stand for a text by the mean of its states, not the first.
     """
 
     name: str
@@ -63,6 +66,7 @@ class Checkpoint:
     pieces: Pieces
     first_position: int
     file: Path
+    averaged: bool
 
     def weights(self) -> dict[str, NDArray[np.float32]]:
         """Return the weights under names such as `word.weight`, `0.query.bias` or `logits.bias`."""
@@ -84,6 +88,11 @@ def open_checkpoint(model: str, labels: list[str], multilabel: bool = False) -> 
     folder = checked_path(model, "A model's name")
     if model.startswith((".", "/", "~")) and not folder.is_dir():
         raise SkimError(f"There is no folder {model!r}. {_ADVICE}")
+    # A path would tell of a machine.
+    name = folder.resolve().name if folder.is_dir() else model.partition("@")[0]
+    if not folder.is_dir():  # A name can change under a run, so every file is of one commit.
+        model = f"{name}@{hub_file(model, 'config.json', _ADVICE).parent.name}"
+        note(f"Model: {model}")
     config = _json(model, "config.json")
     family = config.get("model_type")
     activation = config.get("hidden_act", config.get("activation", "gelu"))
@@ -96,15 +105,19 @@ def open_checkpoint(model: str, labels: list[str], multilabel: bool = False) -> 
     try:
         first = config.get("pad_token_id", 1) + 1 if family.endswith("roberta") else 0
         limit = min(config.get("max_position_embeddings", _MOST_PIECES) - first, _MOST_PIECES)
+        columns, tokenizer = _columns(model, config, labels, multilabel), _tokenizer(model)
+        if columns is None and _E5.search(name):
+            tokenizer = _prefixed(tokenizer, "query: ")
         return Checkpoint(
-            folder.resolve().name if folder.is_dir() else model,  # A path would tell of a machine.
+            name,
             family,
             int(config["n_heads" if family == "distilbert" else "num_attention_heads"]),
             float(config.get("layer_norm_eps", 1e-12)),
-            _columns(model, config, labels, multilabel),
-            Pieces(_tokenizer(model), limit),
+            columns,
+            Pieces(tokenizer, limit),
             first,
             hub_file(model, "model.safetensors", _ADVICE),
+            columns is None and _averaged(model),
         )
     except SkimError:
         raise
@@ -123,6 +136,25 @@ def _columns(
         does = "give several labels a text" if multilabel else "choose one label of several"
         raise SkimError(f"{model} does not {does}, so it cannot be a reader of this data.")
     return label_order([names[str(number)] for number in range(len(names))], labels, model)
+
+
+def _averaged(model: str) -> bool:
+    """Read how a sentence-transformers model pools. Any other encoder takes the mean."""
+    try:
+        modules = json.loads(hub_file(model, "modules.json", _ADVICE).read_bytes())
+        paths = [module["path"] for module in modules if module["type"].endswith("Pooling")]
+        plain = paths and re.fullmatch(r"\w+", paths[0])
+        pooling = _json(model, f"{paths[0]}/config.json") if plain else {}
+    except SkimError:
+        return True
+    return not (pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls")
+
+
+def _prefixed(tokenizer: str, prefix: str) -> str:
+    """Have a tokenizer put a prefix before each text, so that the exported file does too."""
+    parts = json.loads(tokenizer)
+    steps = [{"type": "Prepend", "prepend": prefix}, *filter(None, [parts.get("normalizer")])]
+    return json.dumps(parts | {"normalizer": {"type": "Sequence", "normalizers": steps}})
 
 
 def _tokenizer(model: str) -> str:

@@ -16,7 +16,8 @@ def hub_file(
 ) -> Path:
     """Return the path of a model's file, downloading it once.
 
-    `advice` ends any error. With `megabytes`, the user is told the size and shown the progress.
+    A name may end in `@REVISION`. `advice` ends any error. With `megabytes`, the user is told the
+    size and shown the progress.
     """
     folder = checked_path(model)
     if folder.is_dir():
@@ -26,6 +27,8 @@ def hub_file(
 
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    model, _, named = model.partition("@")
+    revision = named or revision
     try:
         cached = try_to_load_from_cache(model, name, revision=revision)
         if isinstance(cached, str):
