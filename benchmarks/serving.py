@@ -17,7 +17,7 @@ from load import Load, Started, load, started
 
 from keras_skim.data import sources
 
-ROUNDS, SECONDS = 7, 0.7
+ROUNDS, SECONDS = 21, 0.25
 
 
 def megabytes(server: Started) -> float:
