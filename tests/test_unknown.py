@@ -7,12 +7,14 @@ import string
 import numpy as np
 import pytest
 from conftest import THINGS, UNKNOWN, report_of, same, toy_rows, verb
+from folders import new_rows
 from servers import TEXTS, serving
 
 import keras_skim
 from keras_skim import Cascade, SkimError
+from keras_skim.data.rows import Rows
 from keras_skim.metrics.familiarity import KNOWN_WORD, Familiarity
-from keras_skim.runtime.calibration import at_share_of_texts
+from keras_skim.runtime.calibration import at_promise, at_share_of_texts
 
 RNG = random.Random(0)
 LETTERS = [
@@ -58,6 +60,12 @@ def test_a_share_of_texts_can_be_escalated_though_all_are_unfamiliar(released):
     assert np.quantile(skimmed.familiarity, 0.25) < 1e-6
     moved = at_share_of_texts(released, texts, skimmed.gate, 0.2)
     assert moved.skim(texts).escalate.mean() == pytest.approx(0.2, abs=0.02)
+
+
+def test_a_promise_that_needs_no_reader_still_escalates_unfamiliar_texts(cascade):
+    moved = at_promise(cascade, Rows(*new_rows()), max_loss=0.5)
+    assert moved.skim(new_rows()[0]).escalate.mean() < 0.05
+    assert moved.skim(STRANGE).escalate.all()
 
 
 def test_an_app_that_takes_the_highest_score_gets_the_unknown_label():

@@ -30,14 +30,20 @@ _CHANCES = 200  # The least favourable chance is sought among this many,
 _MARGIN = 0.001  # and this much of the risk is kept back for the chances between them.
 
 
-def threshold_for_promise(trade_off: TradeOff, max_loss: float) -> float:
-    """Return the threshold that escalates least and loses at most `max_loss`, at 95% confidence."""
+def threshold_for_promise(
+    trade_off: TradeOff, max_loss: float, highest: float = ESCALATE_NOTHING
+) -> float:
+    """Return the threshold that escalates least and loses at most `max_loss`, at 95% confidence.
+
+    Those above `highest` are not tried.
+    """
     check_rows(rows := len(trade_off), max_loss)
     lost, won = (
         np.searchsorted(np.sort(trade_off.gate[trade_off.benefit == sign]), _GRID[1:], "right")
         for sign in (1, -1)
     )
     passed = _statistic(lost, won, rows, max_loss) <= _critical_value(rows, max_loss)
+    passed &= _GRID[1:] <= highest
     # Escalating everything loses nothing, so it needs no test.
     return float(_GRID[np.append(passed, False).argmin()])
 

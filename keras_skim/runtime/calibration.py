@@ -12,7 +12,13 @@ from keras_skim.errors import SkimError
 from keras_skim.metrics.outcomes import Outcomes
 from keras_skim.metrics.policy import UNFAMILIAR_GATE, Policy
 from keras_skim.metrics.tasks import Truth
-from keras_skim.metrics.tradeoff import Floats, TradeOff, threshold_for_share, threshold_within
+from keras_skim.metrics.tradeoff import (
+    ESCALATE_NOTHING,
+    Floats,
+    TradeOff,
+    threshold_for_share,
+    threshold_within,
+)
 from keras_skim.readers.cached import CachedReader
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.skim_file import policy_constants, with_constants
@@ -40,7 +46,7 @@ def at_default_point(cascade: Cascade, trade_off: TradeOff) -> Cascade:
     """Escalate the unfamiliar texts, and enough that accuracy is very likely within a point."""
     threshold = threshold_within(trade_off, DEFAULT_TOLERANCE)
     rule = {"within": DEFAULT_TOLERANCE, "reader_gain": float(trade_off.benefit.mean())}
-    if cascade.policy.escalates_unfamiliar and threshold > UNFAMILIAR_GATE:
+    if threshold > _highest(cascade):
         threshold, rule["only_unfamiliar"] = UNFAMILIAR_GATE, True
     return _set_on(cascade, threshold, trade_off.gate, **rule)
 
@@ -80,7 +86,7 @@ def at_promise(cascade: Cascade, rows: Rows, max_loss: float) -> Cascade:
     from keras_skim.metrics.promise import threshold_for_promise
 
     trade_off = outcomes_on(cascade, distinct(rows)).trade_off
-    threshold = threshold_for_promise(trade_off, max_loss)
+    threshold = threshold_for_promise(trade_off, max_loss, _highest(cascade))
     return _set_on(cascade, threshold, trade_off.gate, max_loss=max_loss)
 
 
@@ -97,7 +103,7 @@ def at_agreement(cascade: Cascade, texts: list[str], max_loss: float) -> Cascade
     outcomes = _outcomes(cascade, texts, np.zeros(len(texts), int))  # No truth is looked at.
     agree = (outcomes.kept.chosen == outcomes.escalated.chosen).all(1)
     curves = (TradeOff(outcomes.gate[x], agree[x], np.ones_like(agree[x])) for x in (firsts, ...))
-    threshold = min(threshold_for_promise(curve, max_loss) for curve in curves)
+    threshold = min(threshold_for_promise(curve, max_loss, _highest(cascade)) for curve in curves)
     return _set_on(cascade, threshold, outcomes.gate, max_loss=max_loss, no_labels=True)
 
 
@@ -108,6 +114,11 @@ def at_threshold(cascade: Cascade, threshold: float, rule: dict[str, Any]) -> Ca
     return cascade.changed(
         info=info, skim=with_constants(cascade.files.skim, {"threshold": threshold})
     )
+
+
+def _highest(cascade: Cascade) -> float:
+    """Return the highest threshold that escalates the texts that always should be."""
+    return UNFAMILIAR_GATE if cascade.policy.escalates_unfamiliar else ESCALATE_NOTHING
 
 
 def _outcomes(cascade: Cascade, texts: list[str], truth: Truth) -> Outcomes:
