@@ -97,17 +97,16 @@ class Teacher:
         sources = {
             f: [texts[i] for i in np.flatnonzero(folds == f)] for f in range(folds.max() + 1)
         }
+        held_out = data.held_out()
         parts = []
         for fold, own in (sources | {NO_FOLD: data.descriptions_only()}).items():
             made = augmented(own, round(times * len(own)), seed)
-            made = without(Rows(made, made), data.held_out()).texts
+            made = without(Rows(made, made), held_out).texts
             first = int(asked_times * len(own)) * (fold != NO_FOLD)
-            parts += (
-                [self._labelled(made[:first], fold, how.row_weight, ask=True)]
-                if made[:first]
-                else []
-            )
-            parts += [self._labelled(made[first:], fold)] if made[first:] else []
+            if asked := made[:first]:
+                parts.append(self._labelled(asked, fold, how.row_weight, ask=True))
+            if rest := made[first:]:
+                parts.append(self._labelled(rest, fold))
         if data.unlabelled:
             parts.append(self._labelled([*data.unlabelled], NO_FOLD, how.row_weight, ask=True))
 
