@@ -18,8 +18,8 @@ from keras_skim.backend import keras, tf
 from keras_skim.experiments.pooling.learner import build_model
 from keras_skim.experiments.pooling.protocol import MODELS
 from keras_skim.training import settings
-from keras_skim.training.optimizer import FusedAdam
-from keras_skim.training.vocabulary import MOST_WORDS
+from keras_skim.training.loop.optimizer import FusedAdam
+from keras_skim.training.skim.vocabulary import MOST_WORDS
 
 ROUNDS, STEPS, BATCH = 5, 10, 32
 

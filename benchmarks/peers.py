@@ -133,7 +133,7 @@ def tfidf_svm(data: Splits) -> dict[str, float]:
 
 def encoder_regression(data: Splits) -> dict[str, float]:
     """Train logistic regression on the mean state of the encoder that `--reader auto` picks."""
-    from keras_skim.training.encoder import Encoder
+    from keras_skim.training.prepare.encoder import Encoder
 
     texts = (data.train + data.valid + data.test).texts
     means = np.hsplit(Encoder(choose_encoder(data.train.texts)[0]).encode(texts).means, 2)[1]

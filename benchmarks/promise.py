@@ -10,8 +10,8 @@ import numpy as np
 from arguments import model_and_rows
 
 from keras_skim import Cascade
-from keras_skim.metrics.promise import threshold_for_promise
 from keras_skim.metrics.tradeoff import TradeOff
+from keras_skim.policy.promise import threshold_for_promise
 from keras_skim.runtime.calibration import outcomes_on
 
 TRIALS = 10_000

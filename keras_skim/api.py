@@ -14,7 +14,7 @@ from keras_skim.options import Options
 from keras_skim.pretrained.checkpoint import Checkpoint
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.terminal import note
-from keras_skim.training.preparation import prepare, with_parts
+from keras_skim.training.prepare.plan import prepare, with_parts
 
 if TYPE_CHECKING:
     from keras_skim.report.measure import Report

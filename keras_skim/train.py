@@ -100,7 +100,7 @@ def train(
     from keras_skim.data.sources import STARTER, load, load_unlabelled
     from keras_skim.report.summary import summary
     from keras_skim.runtime.destination import reserved, save_or_rescue
-    from keras_skim.training.preparation import with_parts
+    from keras_skim.training.prepare.plan import with_parts
 
     options = Options.from_keywords(**chosen)
     starter = data is None and labels is None

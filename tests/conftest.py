@@ -117,10 +117,11 @@ def tiny_source(tmp_path_factory):
 @pytest.fixture
 def tiny(tiny_source, monkeypatch, tmp_path_factory):
     """Give `--reader auto` an encoder with random weights, and its student a short schedule."""
-    from keras_skim.training import preparation, settings
+    from keras_skim.training import settings
+    from keras_skim.training.prepare import plan
 
     monkeypatch.setenv("KERAS_SKIM_CACHE", str(tmp_path_factory.getbasetemp() / "tiny-cache"))
-    monkeypatch.setattr(preparation, "choose_encoder", lambda _: (tiny_source, 0.0))
+    monkeypatch.setattr(plan, "choose_encoder", lambda _: (tiny_source, 0.0))
     monkeypatch.setattr(settings, "FEW_SHOT", replace(settings.FEW_SHOT, steps=200))
 
 

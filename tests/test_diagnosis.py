@@ -14,7 +14,7 @@ from servers import EASY, HARD, TEXTS
 import keras_skim
 from keras_skim import Cascade
 from keras_skim.data.rows import Rows
-from keras_skim.metrics.tasks import SINGLE_LABEL
+from keras_skim.policy.task import SINGLE_LABEL
 from keras_skim.report.comparison import compare
 from keras_skim.runtime.calibration import at_threshold
 from keras_skim.runtime.explanation import explain

@@ -12,15 +12,16 @@ import keras_skim
 from keras_skim.data import splits
 from keras_skim.data.rows import Rows
 from keras_skim.data.sources import STARTER, load
-from keras_skim.metrics.tasks import SINGLE_LABEL
 from keras_skim.options import Options
+from keras_skim.policy.task import SINGLE_LABEL
 from keras_skim.pretrained.encoders import ENGLISH, MULTILINGUAL, choose_encoder
 from keras_skim.readers.sentence_encoder import unarchive
 from keras_skim.text.look_alikes import look_alikes
 from keras_skim.text.normalization import Normalizer, emoji_names
-from keras_skim.training import kernel_ridge, settings
-from keras_skim.training.kernel_ridge import Sample, fit_on_anchors, fit_with_folds
-from keras_skim.training.vocabulary import Vocabulary
+from keras_skim.training import settings
+from keras_skim.training.reader import kernel_ridge
+from keras_skim.training.reader.kernel_ridge import Sample, fit_on_anchors, fit_with_folds
+from keras_skim.training.skim.vocabulary import Vocabulary
 
 ENGLISH_TEXTS = load(STARTER).train.texts[:200]
 NEW_TEXTS, NEW_LABELS = toy_rows(200, seed=5)

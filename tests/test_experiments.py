@@ -24,7 +24,7 @@ from keras_skim.experiments.pooling.profiles import (
     word_importance,
 )
 from keras_skim.experiments.pooling.protocol import MODELS
-from keras_skim.training.optimizer import FusedAdam
+from keras_skim.training.loop.optimizer import FusedAdam
 
 TABLE = np.random.default_rng(0).normal(size=(20, 5)).astype(np.float32)
 IDS, LABELS = (

@@ -6,11 +6,12 @@ from scipy.special import softmax
 from scipy.stats import binomtest, multinomial
 
 from keras_skim import SkimError
-from keras_skim.metrics import promise
-from keras_skim.metrics.confidence import calibration_error, fit_weights
+from keras_skim.metrics.confidence import calibration_error
 from keras_skim.metrics.intervals import accuracy_interval
-from keras_skim.metrics.promise import rows_needed, threshold_for_promise
 from keras_skim.metrics.tradeoff import TradeOff, threshold_for_share, threshold_within
+from keras_skim.policy import promise
+from keras_skim.policy.promise import rows_needed, threshold_for_promise
+from keras_skim.policy.temperature import fit_weights
 
 ROWS = st.lists(
     st.tuples(st.sampled_from([0, 0.1, 0.2, 0.5, 1]), st.booleans(), st.booleans()), min_size=1

@@ -7,13 +7,13 @@ from keras_skim import SkimError, models
 from keras_skim.conversion.bilstm_file import convert_bilstm
 from keras_skim.conversion.check import check_bilstm, check_skim
 from keras_skim.conversion.skim_file import convert_skim
-from keras_skim.metrics.familiarity import Familiarity
-from keras_skim.metrics.policy import Policy
+from keras_skim.policy.answers import Policy
+from keras_skim.policy.familiarity import Familiarity
 from keras_skim.readers import BiLSTMReader
 from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.text import encode
-from keras_skim.training.adversarial import Adversarial
-from keras_skim.training.optimizer import FusedAdam
+from keras_skim.training.loop.adversarial import Adversarial
+from keras_skim.training.loop.optimizer import FusedAdam
 
 TEXTS = ["good", "", "not good , not bad", "bad " * 40, "zzz", "\0\ud800", "good bad"]
 WORDS = ["good", "bad", "not", ","]

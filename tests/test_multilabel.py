@@ -15,7 +15,7 @@ from servers import serving
 
 import keras_skim
 from keras_skim import Cascade
-from keras_skim.metrics.tasks import MULTI_LABEL, SINGLE_LABEL
+from keras_skim.policy.task import MULTI_LABEL, SINGLE_LABEL
 
 TEXTS = [
     "I was charged twice, and the app is slow.",

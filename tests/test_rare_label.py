@@ -12,11 +12,11 @@ from scipy.special import softmax
 import keras_skim
 from keras_skim import Cascade, SkimError
 from keras_skim.metrics.classes import Counts
-from keras_skim.metrics.offsets import with_default_offsets
-from keras_skim.metrics.outcomes import HeldOut
-from keras_skim.metrics.policy import Policy, Reading
-from keras_skim.metrics.targets import with_targets
 from keras_skim.options import Target
+from keras_skim.policy.answers import Policy, Scores
+from keras_skim.policy.offsets import with_default_offsets
+from keras_skim.policy.outcomes import HeldOut
+from keras_skim.policy.targets import with_targets
 from keras_skim.report.by_label import warnings
 
 LABELS, SKEWED = ["rare", "some", "most"], [0.06, 0.2, 0.74]
@@ -27,7 +27,7 @@ def drawn(rows, rng, priors=SKEWED):
     truth = rng.choice(3, rows, p=priors)
     first, second = np.eye(3)[truth] * 1.4 + rng.normal(size=(2, rows, 3))
     skim, reader = (softmax(1.4 * x + np.log(priors), 1) for x in (first, first + second))
-    return HeldOut(truth, Reading(skim), Reading(reader)).outcomes(Policy())
+    return HeldOut(truth, Scores(skim), Scores(reader)).outcomes(Policy())
 
 
 def counts_of(outcomes, share):

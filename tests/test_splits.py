@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from keras_skim import SkimError
 from keras_skim.data.rows import DataSet, Rows
 from keras_skim.data.splits import split
-from keras_skim.training.batches import bucketed
+from keras_skim.training.loop.batches import bucketed
 
 
 def rows(prefix="text", **counts):

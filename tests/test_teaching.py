@@ -16,14 +16,14 @@ from keras_skim import SkimError
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.sources import from_columns, load_unlabelled
 from keras_skim.data.splits import split
-from keras_skim.metrics.tasks import SINGLE_LABEL
+from keras_skim.policy.task import SINGLE_LABEL
 from keras_skim.readers import FunctionReader
 from keras_skim.readers.cached import CachedReader
-from keras_skim.training import unlabelled
-from keras_skim.training.augmentation import augmented
-from keras_skim.training.distillation import soft_labels
+from keras_skim.training.distill.augmentation import augmented
+from keras_skim.training.distill.distillation import soft_labels
+from keras_skim.training.prepare import unlabelled
+from keras_skim.training.prepare.unlabelled import cut_like, with_unlabelled, without_overlap
 from keras_skim.training.settings import DISTILLATION
-from keras_skim.training.unlabelled import cut_like, with_unlabelled, without_overlap
 
 SHORT = ["A sentence of about this length, and no more."] * 9
 QUOTE = "The kind of disaster that has to be seen to be believed."

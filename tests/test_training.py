@@ -12,13 +12,13 @@ import keras_skim
 from keras_skim import Cascade, SkimError
 from keras_skim.api import fit_data
 from keras_skim.data.sources import STARTER, load
-from keras_skim.metrics.outcomes import Outcomes
-from keras_skim.metrics.policy import Reading
 from keras_skim.options import Options
-from keras_skim.training import gate
-from keras_skim.training.gate import head_wins
+from keras_skim.policy.answers import Scores
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.training.loop.trainer import fit_until_best
 from keras_skim.training.settings import Schedule
-from keras_skim.training.trainer import fit_until_best
+from keras_skim.training.skim import gate
+from keras_skim.training.skim.gate import head_wins
 
 pytestmark = pytest.mark.usefixtures("quick")
 
@@ -122,7 +122,7 @@ def test_a_head_wins_only_if_it_ranks_the_rows_clearly_better_than_the_threshold
     rescued, doubt = rng.random(400) < 0.2, rng.random(400)
     answers = np.eye(2)
     truth = np.zeros(400, int)
-    outcomes = Outcomes(truth, doubt, answers[rescued.astype(int)], Reading(answers[truth]))
+    outcomes = Outcomes(truth, doubt, answers[rescued.astype(int)], Scores(answers[truth]))
     assert head_wins(rescued * 1.0, outcomes)
     assert not head_wins(doubt, outcomes)
     assert not head_wins(1.0 - rescued, outcomes)

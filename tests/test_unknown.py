@@ -13,7 +13,7 @@ from servers import TEXTS, serving
 import keras_skim
 from keras_skim import Cascade, SkimError
 from keras_skim.data.rows import Rows
-from keras_skim.metrics.familiarity import KNOWN_WORD, Familiarity
+from keras_skim.policy.familiarity import KNOWN_WORD, Familiarity
 from keras_skim.runtime.calibration import at_promise, at_share_of_texts
 
 RNG = random.Random(0)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from keras_skim.errors import SkimError
-from keras_skim.metrics.familiarity import UNFAMILIAR
+from keras_skim.policy.familiarity import UNFAMILIAR
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.results import Result
 

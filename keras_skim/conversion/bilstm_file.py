@@ -13,8 +13,8 @@ import numpy as np
 import tensorflow as tf
 
 from keras_skim.conversion.converter import constants, convert, dense, int8_table
-from keras_skim.metrics.tasks import SINGLE_LABEL, Task
 from keras_skim.models import pooling as poolings
+from keras_skim.policy.task import SINGLE_LABEL, Task
 
 # Takes what is carried, a step's `[texts, units]` states, and the step's number.
 Update = Callable[[list[tf.Tensor], tf.Tensor, tf.Tensor], list[tf.Tensor]]

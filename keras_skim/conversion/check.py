@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from keras_skim.errors import SkimError
 from keras_skim.interpreter import Signatures
-from keras_skim.metrics.policy import Policy, Reading
-from keras_skim.metrics.tasks import SINGLE_LABEL, Task
 from keras_skim.metrics.tradeoff import Floats
+from keras_skim.policy.answers import Policy, Scores
+from keras_skim.policy.task import SINGLE_LABEL, Task
 from keras_skim.readers import Reader, TransformerReader
 from keras_skim.readers.encoder import bilstm_logits
 from keras_skim.runtime.skim_file import SkimFile
@@ -52,7 +52,7 @@ def check_skim(
     """
     everything = _sample(texts)
     probabilities, head = skim_outputs(model, everything)
-    reading = Reading(probabilities, typicality(model.get_layer("tokenizer").tokenize(everything)))
+    reading = Scores(probabilities, typicality(model.get_layer("tokenizer").tokenize(everything)))
     logits, familiar = policy.ordinary(probabilities)[0], policy.familiar(reading)
     expected, skimmed = policy.kept(logits, familiar), file(everything)
     _compare("skim.tflite's scores", skimmed.scores, expected.scores)

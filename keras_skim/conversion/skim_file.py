@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from keras_skim.conversion.converter import constants, convert, dense, info_outputs, int8_columns
 from keras_skim.conversion.metadata import add_metadata, with_labels
 from keras_skim.conversion.skim_outputs import SkimOutputs
-from keras_skim.metrics.policy import Policy
 from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
 from keras_skim.models.tokenizer import owners
 from keras_skim.models.word_table import PADDING
+from keras_skim.policy.answers import Policy
 from keras_skim.runtime.manifest import DEFAULT_LENGTH, OUTPUTS
 from keras_skim.runtime.skim_file import policy_constants, with_constants
 from keras_skim.text.encoding import MAX_CHARS

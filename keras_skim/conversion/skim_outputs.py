@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from keras_skim.metrics.policy import UNFAMILIAR_GATE, Policy
+from keras_skim.policy.answers import UNFAMILIAR_GATE, Policy
 from keras_skim.runtime.skim_file import constant_name
 
 _UNITS = 4

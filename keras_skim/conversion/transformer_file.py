@@ -14,8 +14,8 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from keras_skim.conversion.converter import constants, convert, dense, info_outputs, int8_table
-from keras_skim.metrics.tasks import SINGLE_LABEL, Task
 from keras_skim.models.encoder import UNSEEN, EncoderBlock
+from keras_skim.policy.task import SINGLE_LABEL, Task
 from keras_skim.text.pieces import Pieces
 
 _SAMPLE_TEXTS, _SAMPLE_PIECES = 64, 1024

@@ -1,1 +1,1 @@
-"""The trade-off curve, thresholds, bounds and calibration, on NumPy arrays."""
+"""Measurement on NumPy arrays: the trade-off curve, F1, intervals and calibration error."""

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from keras_skim.metrics.tasks import Flags
-from keras_skim.metrics.tradeoff import Floats
+from keras_skim.metrics.tradeoff import Flags, Floats
 
 
 class Counts(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
+Flags = NDArray[np.bool_]
 
 # Gates lie between 0 and 1, and fire when they are above the threshold.
 ESCALATE_NOTHING, ESCALATE_EVERYTHING = 2.0, -1.0

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from keras_skim.metrics.tasks import SINGLE_LABEL, Task
+from keras_skim.policy.task import SINGLE_LABEL, Task
 
 
 @keras.saving.register_keras_serializable(package="keras_skim")

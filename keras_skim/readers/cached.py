@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from keras_skim.errors import SkimError
-from keras_skim.metrics.policy import Reading
+from keras_skim.policy.answers import Scores
 from keras_skim.pretrained.cache import cache_folder
 from keras_skim.readers.protocol import Probabilities, Reader, ReaderUnavailableError
 from keras_skim.terminal import note, progress
@@ -62,7 +62,7 @@ class CachedReader(Reader):
         """Return the texts' probabilities."""
         return self.assess(texts).probabilities
 
-    def assess(self, texts: Sequence[str], all_scores: bool = True) -> Reading:
+    def assess(self, texts: Sequence[str], all_scores: bool = True) -> Scores:
         """Ask the reader about the new texts, and store its answers as they come."""
         found, last_note = self._stored(texts), time.monotonic()
         new = [t for t in dict.fromkeys(texts) if t not in found and t not in self.unanswered]
@@ -80,7 +80,7 @@ class CachedReader(Reader):
         self._allow([text for text in new if text not in found], len(new) + before)
         joined, count = b"".join(found.get(text, self._even) for text in texts), len(self.labels)
         table = np.frombuffer(joined, np.float32).reshape(len(texts), -1)
-        return Reading(table[:, :count], table[:, count] if table.shape[1] > count else None)
+        return Scores(table[:, :count], table[:, count] if table.shape[1] > count else None)
 
     def unasked(self, texts: Sequence[str]) -> list[str]:
         """Return the different texts whose answers are not in the cache."""

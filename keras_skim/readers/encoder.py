@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.interpreter import Signatures
-from keras_skim.metrics.policy import Reading
-from keras_skim.metrics.tasks import task_for
+from keras_skim.policy.answers import Scores
+from keras_skim.policy.task import task_for
 from keras_skim.readers.protocol import Probabilities
 from keras_skim.readers.sentence_encoder import FrozenEncoder, unarchive
 from keras_skim.readers.typicality import Centroids
@@ -36,12 +36,12 @@ class EncoderReader(WordPieceReader):
         """Return the texts' probabilities."""
         return self.assess(texts).probabilities.astype(np.float32)
 
-    def assess(self, texts: Sequence[str], all_scores: bool = True) -> Reading:
+    def assess(self, texts: Sequence[str], all_scores: bool = True) -> Scores:
         """Encode each text once, for both heads and for its typicality."""
         blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
         scores, typicality = zip(*map(self._model.assess, blocks), strict=True)
         known = self._model.centroids is not None
-        return Reading(np.concatenate(scores), np.concatenate(typicality) if known else None)
+        return Scores(np.concatenate(scores), np.concatenate(typicality) if known else None)
 
     @property
     def pieces(self) -> Pieces:
@@ -69,13 +69,13 @@ class _Model:
         self.bias, self.task = arrays.get("bias", 0), task_for(bool(arrays.get("multilabel")))
         self.centroids = Centroids.from_arrays(arrays)
 
-    def assess(self, texts: Sequence[str]) -> Reading:
+    def assess(self, texts: Sequence[str]) -> Scores:
         texts = list(map(self.normalize, texts))
         means, steps = self.encoder(texts, steps=self.bilstm is not None)
         logits = self.anchors.compare(texts, means).kernel(self.middle_share) @ self.dual
         logits = logits + self.bias + (bilstm_logits(self.bilstm, steps) if self.bilstm else 0)
         typicality = self.centroids.typicality(means) if self.centroids else None
-        return Reading(self.task.probabilities(logits), typicality)
+        return Scores(self.task.probabilities(logits), typicality)
 
 
 def bilstm_logits(graph: Signatures, steps: Sequence[NDArray[Any]]) -> NDArray[np.float32]:

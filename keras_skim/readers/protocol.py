@@ -7,8 +7,8 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.metrics.policy import Answers, Reading
 from keras_skim.network.endpoint import Endpoint
+from keras_skim.policy.answers import Answers, Scores
 from keras_skim.text.encoding import MAX_CHARS
 
 Probabilities = NDArray[np.float32]  # [texts, labels]
@@ -76,13 +76,13 @@ class Reader(Protocol):
         """
         return self.read(texts) if len(texts) else np.zeros((0, len(self.labels)), np.float32)
 
-    def assess(self, texts: Sequence[str], all_scores: bool = True) -> Reading | Answers:
+    def assess(self, texts: Sequence[str], all_scores: bool = True) -> Scores | Answers:
         """Return all that it can tell of one text or more: by default, their probabilities.
 
         A reader that has a measure of typicality adds it. One that is a whole cascade's other half
         gives finished answers, which without `all_scores` may have only the best label's score.
         """
-        return Reading(self(texts))
+        return Scores(self(texts))
 
     def cost(self, text: str) -> int:
         """Estimate the microseconds that a text takes. The server bounds its queue by this."""

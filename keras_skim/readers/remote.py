@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from keras_skim.errors import ServerRefusedError, SkimError, wrong_type
-from keras_skim.metrics.policy import Answers
 from keras_skim.network.breaker import Breaker
 from keras_skim.network.wire import MAX_TEXTS, READ_PATH, TOKEN_VARIABLE, bearer_token
 from keras_skim.options import checked_number
+from keras_skim.policy.answers import Answers
 from keras_skim.readers.protocol import (
     DEFAULT_DEADLINE,
     Probabilities,

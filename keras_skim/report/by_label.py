@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from keras_skim.metrics.classes import Counts, confusions
-from keras_skim.metrics.familiarity import UNFAMILIAR
 from keras_skim.metrics.intervals import accuracy_interval
-from keras_skim.metrics.outcomes import Outcomes
-from keras_skim.metrics.policy import Answers
-from keras_skim.metrics.tasks import Flags
+from keras_skim.metrics.tradeoff import Flags
 from keras_skim.options import Target
+from keras_skim.policy.answers import Answers
+from keras_skim.policy.familiarity import UNFAMILIAR
+from keras_skim.policy.outcomes import Outcomes
 
 Figures = dict[str, Any]
 _CONFUSIONS, _NAMED, _FEWEST_ROWS, _TABLE_ROWS, _NAME_WIDTH = 10, 3, 3, 30, 32

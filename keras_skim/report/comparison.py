@@ -12,7 +12,7 @@ from keras_skim.data.rows import Rows, names_of
 from keras_skim.errors import SkimError
 from keras_skim.metrics.classes import Counts
 from keras_skim.metrics.intervals import difference_interval
-from keras_skim.metrics.tasks import Flags
+from keras_skim.metrics.tradeoff import Flags
 from keras_skim.report.by_label import Figures
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.results import Result

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from keras_skim.metrics.classes import Counts
 from keras_skim.metrics.confidence import calibration_error, confidence_buckets
-from keras_skim.metrics.familiarity import UNFAMILIAR
 from keras_skim.metrics.intervals import accuracy_interval, difference_interval
-from keras_skim.metrics.outcomes import Outcomes
-from keras_skim.metrics.policy import READER_ALONE, Answers
 from keras_skim.metrics.tradeoff import TradeOff
 from keras_skim.options import Use
+from keras_skim.policy.answers import READER_ALONE, Answers
+from keras_skim.policy.familiarity import UNFAMILIAR
+from keras_skim.policy.outcomes import Outcomes
 from keras_skim.report.by_label import Figures, label_figures
 from keras_skim.runtime.cascade import Cascade
 

@@ -9,9 +9,6 @@ import numpy as np
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import copies, distinct, fingerprint, match_labels
 from keras_skim.errors import SkimError
-from keras_skim.metrics.outcomes import Outcomes
-from keras_skim.metrics.policy import UNFAMILIAR_GATE, Policy
-from keras_skim.metrics.tasks import Truth
 from keras_skim.metrics.tradeoff import (
     ESCALATE_NOTHING,
     Floats,
@@ -19,6 +16,9 @@ from keras_skim.metrics.tradeoff import (
     threshold_for_share,
     threshold_within,
 )
+from keras_skim.policy.answers import UNFAMILIAR_GATE, Policy
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.task import Truth
 from keras_skim.readers.cached import CachedReader
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.skim_file import policy_constants, with_constants
@@ -83,7 +83,7 @@ def at_promise(cascade: Cascade, rows: Rows, max_loss: float) -> Cascade:
 
     Copies of a text are no new evidence, so each text counts once.
     """
-    from keras_skim.metrics.promise import threshold_for_promise
+    from keras_skim.policy.promise import threshold_for_promise
 
     trade_off = outcomes_on(cascade, distinct(rows)).trade_off
     threshold = threshold_for_promise(trade_off, max_loss, _highest(cascade))
@@ -96,7 +96,7 @@ def at_agreement(cascade: Cascade, texts: list[str], max_loss: float) -> Cascade
     Copies of a text are no new evidence, yet a common text is a larger part of the traffic. So the
     promise must hold both with them and without them.
     """
-    from keras_skim.metrics.promise import check_rows, threshold_for_promise
+    from keras_skim.policy.promise import check_rows, threshold_for_promise
 
     firsts = [group[0] for group in copies(Rows(texts, texts))]
     check_rows(len(firsts), max_loss)

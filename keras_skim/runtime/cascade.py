@@ -8,10 +8,10 @@ from typing import Any, Self, get_args
 import numpy as np
 
 from keras_skim.errors import ServerRefusedError, SkimError, checked_path, wrong_type
-from keras_skim.metrics.policy import READER_ALONE, Policy, Reading
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.network.endpoint import Endpoint
 from keras_skim.options import TextFunction, Use, check_choice
+from keras_skim.policy.answers import READER_ALONE, Policy, Scores
 from keras_skim.readers import KINDS, FunctionReader, Reader, RemoteReader
 from keras_skim.readers.protocol import ReaderUnavailableError
 from keras_skim.runtime import folder
@@ -231,8 +231,8 @@ class Cascade:
             raise
         except ReaderUnavailableError as error:
             missing = (0, len(hard) - len(error.answered)), (0, 0)
-            read = Reading(np.pad(error.answered, missing, constant_values=np.nan))
-        if isinstance(read, Reading):
+            read = Scores(np.pad(error.answered, missing, constant_values=np.nan))
+        if isinstance(read, Scores):
             skim = self.policy.undecided(scores[hard], familiarity[hard])
             read = self.policy.escalated(*skim, read)
         given = ~np.isnan(read.scores[:, 0])

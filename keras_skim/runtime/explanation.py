@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keras_skim.metrics.familiarity import UNFAMILIAR
-from keras_skim.metrics.tasks import logit
 from keras_skim.metrics.tradeoff import Floats
+from keras_skim.policy.familiarity import UNFAMILIAR
+from keras_skim.policy.task import logit
 from keras_skim.runtime.results import Answered
 from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.text.characters import UNSPACED_CLASS

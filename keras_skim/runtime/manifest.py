@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_skim.errors import SkimError
-from keras_skim.metrics.policy import Policy
+from keras_skim.policy.answers import Policy
 from keras_skim.readers import KINDS
 
 FORMAT = "keras_skim"

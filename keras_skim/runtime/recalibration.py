@@ -129,7 +129,7 @@ def to_targets(
     Example:
         to_targets(cascade, "new.csv", ReadOptions(), [Target("recall", "spam", 0.9)], {}, False)
     """
-    from keras_skim.metrics.targets import check_rows, with_targets
+    from keras_skim.policy.targets import check_rows, with_targets
 
     policy, point = cascade.policy, point or cascade.info.threshold_rule
     if policy.skim_familiarity is None:

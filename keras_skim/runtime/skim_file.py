@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from keras_skim.errors import SkimError
 from keras_skim.interpreter import Alone, FixedLength, Signatures
-from keras_skim.metrics.policy import Policy
+from keras_skim.policy.answers import Policy
 from keras_skim.runtime.folder import read_files
 from keras_skim.runtime.manifest import SKIM, SKIM_VERSION, check_version
 from keras_skim.text.encoding import packed_batches

@@ -15,7 +15,7 @@ from prometheus_client import (
 )
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from keras_skim.metrics.familiarity import UNFAMILIAR
+from keras_skim.policy.familiarity import UNFAMILIAR
 from keras_skim.runtime.results import Result
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)

@@ -7,14 +7,14 @@ import numpy as np
 
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
-from keras_skim.metrics.confidence import fit_weights
-from keras_skim.metrics.familiarity import Familiarity
-from keras_skim.metrics.offsets import with_default_offsets
-from keras_skim.metrics.outcomes import HeldOut, Outcomes
-from keras_skim.metrics.policy import Policy, Weights
-from keras_skim.metrics.targets import with_targets
 from keras_skim.metrics.tradeoff import ESCALATE_EVERYTHING
 from keras_skim.options import DEFAULT_REJECT, Options, spelled_targets
+from keras_skim.policy.answers import Policy, Weights
+from keras_skim.policy.familiarity import Familiarity
+from keras_skim.policy.offsets import with_default_offsets
+from keras_skim.policy.outcomes import HeldOut, Outcomes
+from keras_skim.policy.targets import with_targets
+from keras_skim.policy.temperature import fit_weights
 from keras_skim.runtime.calibration import (
     at_default_point,
     at_promise,

@@ -10,16 +10,16 @@ from keras_skim.backend import keras
 from keras_skim.conversion.skim_file import convert_skim
 from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError, checked_path
-from keras_skim.metrics.policy import Policy
 from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
 from keras_skim.options import BUILT_IN_READERS, DEFAULT_POOLING, Options
+from keras_skim.policy.answers import Policy
 from keras_skim.readers.protocol import DEFAULT_DEADLINE
 from keras_skim.runtime import folder
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.manifest import SKIM_VERSION, ModelFiles, ModelInfo
 from keras_skim.runtime.seen import Seen
-from keras_skim.training.recipes import Trained
-from keras_skim.training.typicality import Typicality
+from keras_skim.training.recipe import Trained
+from keras_skim.training.skim.typicality import Typicality
 
 
 def export(

@@ -7,24 +7,24 @@ from numpy.typing import NDArray
 
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits, copies, folds_of
-from keras_skim.metrics.confidence import fit_weights
-from keras_skim.metrics.outcomes import HeldOut
-from keras_skim.metrics.policy import Reading
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import Tokenizer, add_gate
 from keras_skim.options import Options
+from keras_skim.policy.answers import Scores
+from keras_skim.policy.outcomes import HeldOut
+from keras_skim.policy.temperature import fit_weights
 from keras_skim.terminal import note
 from keras_skim.training import settings
-from keras_skim.training.classifier import scale_logits, start_at_prior
-from keras_skim.training.encoder_reader import ReaderBuilder
-from keras_skim.training.few_shot_examples import NO_FOLD, Examples, Teacher, labelled, name_boosts
-from keras_skim.training.initialization import default_skim
-from keras_skim.training.kernel_ridge import Sample, fit_with_folds
-from keras_skim.training.readers import TrainedReader
-from keras_skim.training.recipes import Trained
-from keras_skim.training.student import Student
-from keras_skim.training.typicality import Typicality
-from keras_skim.training.vocabulary import Vocabulary
+from keras_skim.training.distill.examples import NO_FOLD, Examples, Teacher, labelled, name_boosts
+from keras_skim.training.loop.classifier import scale_logits, start_at_prior
+from keras_skim.training.reader.builder import ReaderBuilder
+from keras_skim.training.reader.kernel_ridge import Sample, fit_with_folds
+from keras_skim.training.reader.trained import TrainedReader
+from keras_skim.training.recipe import Trained
+from keras_skim.training.skim.initialization import default_skim
+from keras_skim.training.skim.student import Student
+from keras_skim.training.skim.typicality import Typicality
+from keras_skim.training.skim.vocabulary import Vocabulary
 
 
 def few_shot_recipe(
@@ -87,12 +87,12 @@ def few_shot_recipe(
     (scale,), _ = fit_weights([skim_logits[text_of]], truth)
     scale_logits(skim, scale)
     of_words = _word_typicality(rows, folds, data, vocabulary, skim.get_layer("tokenizer"))
-    skimmed = Reading(task.probabilities(scale * skim_logits[text_of]), of_words[text_of])
+    skimmed = Scores(task.probabilities(scale * skim_logits[text_of]), of_words[text_of])
     if reader := llms.get("reader"):
         read = reader.reader.assess(data.train.texts)
     else:
         of_states = _state_typicality(sample, sample_folds, builder)
-        read = Reading(task.probabilities(reader_logits.astype(float)), of_states[text_of])
+        read = Scores(task.probabilities(reader_logits.astype(float)), of_states[text_of])
         choice = f"a kernel head, since {len(rows):,} texts are too few to fit more"
         reader = builder.reader(heads._replace(dual=heads.dual[:, -1]), sample, choice)
     gated, out_of_fold = add_gate(student.shipped(), task=task), HeldOut(truth, skimmed, read)

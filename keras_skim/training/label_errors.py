@@ -6,10 +6,10 @@ import numpy as np
 
 from keras_skim.data.rows import Rows, names_of
 from keras_skim.data.splits import copies, folds_of
-from keras_skim.metrics.tasks import Task
 from keras_skim.metrics.tradeoff import Floats
+from keras_skim.policy.task import Task
 from keras_skim.text.characters import UNSPACED_CLASS
-from keras_skim.training.kernel_ridge import as_logits
+from keras_skim.training.reader.kernel_ridge import as_logits
 
 _LISTED_SHARE, _FEWEST_LISTED = 0.1, 20
 _FOLDS, _MOST_CHARS, _MOST_TERMS = 5, 1_500, 60_000

@@ -7,9 +7,9 @@ from keras_skim.backend import keras, tf
 from keras_skim.conversion.check import check_skim, skim_outputs
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
-from keras_skim.metrics.outcomes import HeldOut, Outcomes
-from keras_skim.metrics.policy import Reading
 from keras_skim.options import Options
+from keras_skim.policy.answers import Scores
+from keras_skim.policy.outcomes import HeldOut, Outcomes
 from keras_skim.report.measure import Report, build_report
 from keras_skim.report.page import report_files
 from keras_skim.runtime.calibration import outcomes_on
@@ -18,17 +18,17 @@ from keras_skim.runtime.folder import SEEN
 from keras_skim.runtime.seen import Seen
 from keras_skim.terminal import note
 from keras_skim.training.decisions import decided, first_policy
-from keras_skim.training.encoder import Encoder
-from keras_skim.training.encoder_reader import ReaderBuilder
 from keras_skim.training.export import export
 from keras_skim.training.few_shot import few_shot_recipe
 from keras_skim.training.label_errors import label_errors, out_of_fold_scores
-from keras_skim.training.preparation import External, Plan
-from keras_skim.training.readers import TrainedReader, external_reader
-from keras_skim.training.recipes import Trained, default_recipe, paper_recipe
+from keras_skim.training.prepare.encoder import Encoder
+from keras_skim.training.prepare.plan import External, Plan
+from keras_skim.training.reader.builder import ReaderBuilder
+from keras_skim.training.reader.trained import TrainedReader, external_reader
+from keras_skim.training.recipe import Trained, default_recipe, paper_recipe
 from keras_skim.training.settings import DEFAULT_VECTORS
-from keras_skim.training.typicality import Typicality
-from keras_skim.training.vocabulary import Vocabulary
+from keras_skim.training.skim.typicality import Typicality
+from keras_skim.training.skim.vocabulary import Vocabulary
 
 _NO_SAMPLE = (
     "These texts were made up or captured, so the figures say little about what users type. Set "
@@ -131,7 +131,7 @@ def _held_out(trained: Trained, typicality: Typicality, data: Splits) -> HeldOut
         return trained.out_of_fold
     texts = data.valid.texts
     ids = trained.skim.get_layer("tokenizer").tokenize(texts)
-    skim = Reading(skim_outputs(trained.skim, texts)[0], typicality.of(ids))
+    skim = Scores(skim_outputs(trained.skim, texts)[0], typicality.of(ids))
     return HeldOut(data.valid.truth(data.labels), skim, trained.reader.reader.assess(texts))
 
 

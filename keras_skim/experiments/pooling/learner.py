@@ -8,14 +8,14 @@ from keras_skim.backend import keras, tf
 from keras_skim.experiments.pooling.corpus import Sample
 from keras_skim.experiments.pooling.distractors import Ids
 from keras_skim.experiments.pooling.protocol import BATCH, LEARNING_RATE, Architecture
-from keras_skim.metrics.tasks import SINGLE_LABEL
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import POOLINGS, BiLSTM
 from keras_skim.models.reader import StepMask
+from keras_skim.policy.task import SINGLE_LABEL
 from keras_skim.terminal import progress
 from keras_skim.text.batching import map_batches
-from keras_skim.training.batches import bucketed
-from keras_skim.training.optimizer import FusedAdam
+from keras_skim.training.loop.batches import bucketed
+from keras_skim.training.loop.optimizer import FusedAdam
 
 
 def build_model(kind: Architecture, table: Floats, units: int, classes: int) -> keras.Model:

@@ -14,18 +14,18 @@ from keras_skim.backend import keras, tf
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
 from keras_skim.experiments.ledger import Run, rounded
-from keras_skim.metrics.outcomes import Outcomes
-from keras_skim.metrics.policy import Reading
-from keras_skim.metrics.tasks import SINGLE_LABEL
 from keras_skim.metrics.tradeoff import Floats, TradeOff
 from keras_skim.models import ThresholdGate
 from keras_skim.options import Options
+from keras_skim.policy.answers import Scores
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.task import SINGLE_LABEL
 from keras_skim.text import encode
 from keras_skim.text.batching import map_batches
 from keras_skim.text.encoding import code_points
 from keras_skim.training.pipeline import seed_everything
-from keras_skim.training.recipes import Trained, paper_recipe
-from keras_skim.training.vocabulary import Vocabulary
+from keras_skim.training.recipe import Trained, paper_recipe
+from keras_skim.training.skim.vocabulary import Vocabulary
 
 _CONTRAST = re.compile(r"\b(but|yet|though|although|however|despite)\b", re.IGNORECASE)
 _BATCH = 64
@@ -71,7 +71,7 @@ def _outcomes(trained: Trained, rows: Rows, labels: list[str]) -> _Gates:
             rows.truth(labels),
             gate,
             np.log(skim + 1e-12),
-            Reading(SINGLE_LABEL.probabilities(reader)),
+            Scores(SINGLE_LABEL.probabilities(reader)),
         ).trade_off
         for gate in table.T[:2]
     )

@@ -12,7 +12,7 @@ from keras_skim.errors import SkimError
 from keras_skim.options import Options
 from keras_skim.pretrained.encoders import SentenceEncoder, choose_encoder
 from keras_skim.terminal import note
-from keras_skim.training.llm import llm_labels
+from keras_skim.training.prepare.llm import llm_labels
 
 _MOST_TEXTS = 20_000
 _FEWEST, _FEWEST_A_LABEL, _MADE_UP_A_LABEL, _FILLER_WORDS = 50, 3, 15, 400
@@ -59,7 +59,7 @@ def model_labelled(
     if options.llms:
         rows = llm_labels(texts, descriptions, options, count)
     elif source:
-        from keras_skim.training.zero_shot import nearest_labels
+        from keras_skim.training.prepare.zero_shot import nearest_labels
 
         note(f"Teacher: the encoder labels {len(texts):,} texts by the nearest label")
         answers = nearest_labels(source, described, labels, texts, real)

@@ -7,24 +7,24 @@ from typing import NamedTuple
 from keras_skim.backend import keras
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
-from keras_skim.metrics.outcomes import HeldOut
 from keras_skim.models import add_gate, fold_embeddings, frozen_trunk
 from keras_skim.options import Options
+from keras_skim.policy.outcomes import HeldOut
 from keras_skim.terminal import note
 from keras_skim.training import settings
-from keras_skim.training.classifier import Classifier
-from keras_skim.training.distillation import SoftLabels, soft_labels
-from keras_skim.training.encoder_reader import (
+from keras_skim.training.distill.distillation import SoftLabels, soft_labels
+from keras_skim.training.loop.classifier import Classifier
+from keras_skim.training.prepare.llm import llm_distillation
+from keras_skim.training.reader.builder import (
     ReaderBuilder,
     fit_encoder_reader,
     reason_against_encoder,
 )
-from keras_skim.training.gate import Pair, choose_gate, train_head
-from keras_skim.training.initialization import default_skim, new_bilstm, paper_skim
-from keras_skim.training.llm import llm_distillation
-from keras_skim.training.readers import TrainedReader, exported_bilstm
+from keras_skim.training.reader.trained import TrainedReader, exported_bilstm
 from keras_skim.training.settings import DEFAULT_VECTORS
-from keras_skim.training.vocabulary import Vocabulary
+from keras_skim.training.skim.gate import Pair, choose_gate, train_head
+from keras_skim.training.skim.initialization import default_skim, new_bilstm, paper_skim
+from keras_skim.training.skim.vocabulary import Vocabulary
 
 
 class Trained(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from keras_skim.backend import keras, tf
-from keras_skim.metrics.tasks import Task
+from keras_skim.policy.task import Task
 
 
 class CrossEntropy(keras.Loss):

@@ -8,7 +8,7 @@ from typing import Any
 from keras_skim.backend import keras, tf
 from keras_skim.errors import SkimError
 from keras_skim.terminal import note, progress
-from keras_skim.training.optimizer import FusedAdam
+from keras_skim.training.loop.optimizer import FusedAdam
 from keras_skim.training.settings import Schedule
 
 # Returns the score to raise, and a few words that describe it.

@@ -5,14 +5,14 @@ import numpy as np
 from keras_skim.backend import keras
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
-from keras_skim.metrics.tasks import task_for
 from keras_skim.models import ProjectedEmbedding, Tokenizer, build_reader, build_skim
 from keras_skim.models.embedding import NgramEmbedding
 from keras_skim.options import DEFAULT_POOLING, DEFAULT_SIZE, Options
-from keras_skim.training.budget import fit_budget
-from keras_skim.training.classifier import Classifier
+from keras_skim.policy.task import task_for
+from keras_skim.training.loop.classifier import Classifier
 from keras_skim.training.settings import ReaderSettings, SkimSettings
-from keras_skim.training.vocabulary import Vocabulary
+from keras_skim.training.skim.budget import fit_budget
+from keras_skim.training.skim.vocabulary import Vocabulary
 
 
 def default_skim(

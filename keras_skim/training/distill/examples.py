@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits, without
-from keras_skim.metrics.confidence import fit_weights
-from keras_skim.metrics.tasks import Task, Truth
+from keras_skim.policy.task import Task, Truth
+from keras_skim.policy.temperature import fit_weights
 from keras_skim.readers import Reader
 from keras_skim.readers.kernel import Matrix
 from keras_skim.terminal import note
 from keras_skim.training import settings
-from keras_skim.training.augmentation import augmented, mistyped
-from keras_skim.training.classifier import validate
-from keras_skim.training.encoder_reader import ReaderBuilder
-from keras_skim.training.kernel_ridge import KernelHead
-from keras_skim.training.llm import llm_distillation
-from keras_skim.training.vocabulary import Vocabulary
+from keras_skim.training.distill.augmentation import augmented, mistyped
+from keras_skim.training.loop.classifier import validate
+from keras_skim.training.prepare.llm import llm_distillation
+from keras_skim.training.reader.builder import ReaderBuilder
+from keras_skim.training.reader.kernel_ridge import KernelHead
+from keras_skim.training.skim.vocabulary import Vocabulary
 
 NO_FOLD = -1
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from keras_skim.metrics.classes import Counts
-from keras_skim.metrics.outcomes import Outcomes
-from keras_skim.metrics.policy import Policy
-from keras_skim.metrics.tasks import Flags, Task
-from keras_skim.metrics.tradeoff import Floats
+from keras_skim.metrics.tradeoff import Flags, Floats
+from keras_skim.policy.answers import Policy
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.task import Task
 
 _STRENGTHS = np.linspace(0, 1, 21)
 _LEAST_GAIN, _MOST_LOSS = 0.01, 0.02

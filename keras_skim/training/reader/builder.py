@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from keras_skim.backend import CORES
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits, hold_out
-from keras_skim.metrics.confidence import fit_weights
 from keras_skim.metrics.intervals import mean_and_error
-from keras_skim.metrics.tasks import task_for
+from keras_skim.policy.task import task_for
+from keras_skim.policy.temperature import fit_weights
 from keras_skim.readers import EncoderReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.readers.kernel import Matrix
@@ -19,12 +19,12 @@ from keras_skim.readers.typicality import Centroids
 from keras_skim.terminal import note
 from keras_skim.text.normalization import Normalizer
 from keras_skim.training import settings
-from keras_skim.training.bilstm_head import BiLSTMHead
-from keras_skim.training.classifier import Classifier, correct, validate
-from keras_skim.training.encoder import Encoder
-from keras_skim.training.kernel_ridge import KernelHead, Sample, fit_on_anchors
-from keras_skim.training.readers import TrainedReader
-from keras_skim.training.vocabulary import Vocabulary
+from keras_skim.training.loop.classifier import Classifier, correct, validate
+from keras_skim.training.prepare.encoder import Encoder
+from keras_skim.training.reader.bilstm_head import BiLSTMHead
+from keras_skim.training.reader.kernel_ridge import KernelHead, Sample, fit_on_anchors
+from keras_skim.training.reader.trained import TrainedReader
+from keras_skim.training.skim.vocabulary import Vocabulary
 
 
 class ReaderBuilder:

@@ -13,12 +13,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.metrics.familiarity import KNOWN_WORD
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import Tokenizer
 from keras_skim.models.word_table import FIRST_WORD, PADDING, UNKNOWN
+from keras_skim.policy.familiarity import KNOWN_WORD
 from keras_skim.text.characters import LETTER, describe
-from keras_skim.training.vocabulary import FEWEST_TEXTS, Vocabulary
+from keras_skim.training.skim.vocabulary import FEWEST_TEXTS, Vocabulary
 
 _LEVELS = 12  # Steps of int8 to a unit.
 _ZIPF_OFFSET, _RAREST, _RATIO_SHARE = 50, 30_000, 0.8

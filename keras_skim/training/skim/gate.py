@@ -9,19 +9,19 @@ import numpy as np
 from keras_skim.backend import keras, tf
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import hold_out
-from keras_skim.metrics.confidence import fit_weights
 from keras_skim.metrics.intervals import mean_and_error
-from keras_skim.metrics.outcomes import HeldOut, Outcomes
-from keras_skim.metrics.policy import READER_ALONE, Policy, Reading, Weights
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import build_decision_head
 from keras_skim.options import Options
+from keras_skim.policy.answers import READER_ALONE, Policy, Scores, Weights
+from keras_skim.policy.outcomes import HeldOut, Outcomes
+from keras_skim.policy.temperature import fit_weights
 from keras_skim.terminal import note
 from keras_skim.training import settings
-from keras_skim.training.batches import untuned
-from keras_skim.training.classifier import Classifier
+from keras_skim.training.loop.batches import untuned
+from keras_skim.training.loop.classifier import Classifier
+from keras_skim.training.loop.trainer import fit_until_best
 from keras_skim.training.settings import Schedule
-from keras_skim.training.trainer import fit_until_best
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Pair:
 
     def escalated(self, texts: Sequence[str]) -> Floats:
         """Return the probabilities of an escalated answer."""
-        logits = self._policy.combined(self.skim.logits(texts), Reading(self.read(texts)))
+        logits = self._policy.combined(self.skim.logits(texts), Scores(self.read(texts)))
         return self.skim.task.probabilities(logits)
 
     def outcomes(self, rows: Rows) -> Outcomes:
         """Run both models on labelled rows, under the probability threshold's gate."""
-        readings = (Reading(read(rows.texts)) for read in (self.skim.probabilities, self.read))
+        readings = (Scores(read(rows.texts)) for read in (self.skim.probabilities, self.read))
         return HeldOut(self.skim.targets(rows), *readings).outcomes(self._policy)
 
     @property

@@ -8,15 +8,16 @@ from sklearn.linear_model import LogisticRegression
 
 from keras_skim.backend import keras
 from keras_skim.data.splits import Splits
-from keras_skim.metrics.tasks import Flags, Task, task_of
+from keras_skim.metrics.tradeoff import Flags
+from keras_skim.policy.task import Task, task_of
 from keras_skim.terminal import note
 from keras_skim.text.batching import map_batches
 from keras_skim.text.pieces import Pieces
-from keras_skim.training.batches import bucketed
-from keras_skim.training.classifier import traced, validate
-from keras_skim.training.losses import CrossEntropy
+from keras_skim.training.loop.batches import bucketed
+from keras_skim.training.loop.classifier import traced, validate
+from keras_skim.training.loop.losses import CrossEntropy
+from keras_skim.training.loop.trainer import fit_until_best
 from keras_skim.training.settings import EncoderSettings, Schedule
-from keras_skim.training.trainer import fit_until_best
 
 
 def fine_tune(

@@ -11,7 +11,7 @@ from keras_skim.data.rows import Rows
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.pretrained import encoders
 from keras_skim.pretrained.encoders import SentenceEncoder
-from keras_skim.training.encoder import Encoder
+from keras_skim.training.prepare.encoder import Encoder
 
 # Each round moves a name toward this share of the texts that an average label would have.
 _ROUNDS, _ANCHORING = (0.1, 0.25, 0.5, 0.5, 0.5), 0.75

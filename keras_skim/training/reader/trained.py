@@ -12,17 +12,17 @@ from keras_skim.conversion.check import check_bilstm, check_transformer
 from keras_skim.conversion.transformer_file import convert_transformer
 from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
-from keras_skim.metrics.tasks import task_for
 from keras_skim.models import fold_embeddings
 from keras_skim.models.encoder import build_encoder
 from keras_skim.options import TextFunction
+from keras_skim.policy.task import task_for
 from keras_skim.pretrained.checkpoint import Checkpoint
 from keras_skim.readers import BiLSTMReader, FunctionReader, LLMReader, Reader, TransformerReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.terminal import note
 from keras_skim.training import settings
-from keras_skim.training.classifier import Classifier
-from keras_skim.training.finetuning import fine_tune
+from keras_skim.training.loop.classifier import Classifier
+from keras_skim.training.reader.finetuning import fine_tune
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from keras_skim.metrics.policy import Answers, Policy, Reading
-from keras_skim.metrics.tasks import Flags, Truth
-from keras_skim.metrics.tradeoff import Floats, TradeOff
+from keras_skim.metrics.tradeoff import Flags, Floats, TradeOff
+from keras_skim.policy.answers import Answers, Policy, Scores
+from keras_skim.policy.task import Truth
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class Outcomes:
         familiar: The logit of the skim model's familiarity, if it has one.
 
     Example:
-        Outcomes(truth, gate, skim_logits, Reading(reader_scores)).trade_off.auc
+        Outcomes(truth, gate, skim_logits, Scores(reader_scores)).trade_off.auc
     """
 
     truth: Truth
     gate: Floats
     skim: Floats
-    reader: Reading
+    reader: Scores
     policy: Policy = field(default_factory=Policy)
     familiar: Floats | None = None
 
@@ -83,8 +83,8 @@ class HeldOut(NamedTuple):
     """Both models' readings of rows that they did not learn from, before there is a policy."""
 
     truth: Truth
-    skim: Reading
-    reader: Reading
+    skim: Scores
+    reader: Scores
 
     def outcomes(self, policy: Policy) -> Outcomes:
         """Return the outcomes under a policy whose gate is the skim model's doubt."""

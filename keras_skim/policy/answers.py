@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from keras_skim.metrics.familiarity import Familiarity, signals
-from keras_skim.metrics.tasks import Decision, Flags, Task, logit, sigmoid, task_for
-from keras_skim.metrics.tradeoff import Floats
+from keras_skim.metrics.tradeoff import Flags, Floats
+from keras_skim.policy.familiarity import Familiarity, signals
+from keras_skim.policy.task import Decision, Task, logit, sigmoid, task_for
 
 # An unfamiliar text's gate is above this, and the higher the less familiar the text is. It nears 1
 # slowly, so that float32 can rank such texts, and a share of them can be escalated.
@@ -25,7 +25,7 @@ class Weights(NamedTuple):
 READER_ALONE = Weights()
 
 
-class Reading(NamedTuple):
+class Scores(NamedTuple):
     """A model's `[texts, labels]` probabilities and, if it has a measure of it, typicality."""
 
     probabilities: Floats
@@ -62,7 +62,7 @@ class Policy:
         targets: A record of the targets for recall and precision, and of what they cost.
 
     Example:
-        answers = policy.escalated(*policy.undecided(scores, familiarity), Reading(probabilities))
+        answers = policy.escalated(*policy.undecided(scores, familiarity), Scores(probabilities))
     """
 
     multilabel: bool = False
@@ -116,18 +116,18 @@ class Policy:
         ordinary = scores[:, :-1] if self.unknown else scores
         return self.task.undecided(ordinary, self.skim_offsets or 0), logit(familiarity)
 
-    def skim_signals(self, skim: Reading) -> Floats:
+    def skim_signals(self, skim: Scores) -> Floats:
         """Return what the skim model's familiarity is made of."""
         logits, unknown = self.ordinary(skim.probabilities)
         return signals(self.task, logits, np.asarray(skim.typicality), unknown)
 
-    def familiar(self, skim: Reading) -> Floats:
+    def familiar(self, skim: Scores) -> Floats:
         """Return the logit of the skim model's familiarity, or NaN if it has none."""
         if self.skim_familiarity is None:
             return np.full(len(skim.probabilities), np.nan)
         return self.skim_familiarity.logits(self.skim_signals(skim))
 
-    def reader_signals(self, skim: Floats, familiar: Floats, reader: Reading) -> Floats:
+    def reader_signals(self, skim: Floats, familiar: Floats, reader: Scores) -> Floats:
         """Return the same for an escalated answer. The skim model's stands in for typicality."""
         typicality = familiar if reader.typicality is None else reader.typicality
         guarded, unknown = (
@@ -136,7 +136,7 @@ class Policy:
         )
         return signals(self.task, self.combined(skim, reader), guarded, unknown)
 
-    def combined(self, skim: Floats, reader: Reading) -> Floats:
+    def combined(self, skim: Floats, reader: Scores) -> Floats:
         """Return the ordinary logits of an escalated answer, before the offsets."""
         logits = self.weights.reader * self.ordinary(reader.probabilities)[0]
         return logits + self.weights.skim * skim
@@ -153,7 +153,7 @@ class Policy:
         unfamiliar = 1 - (1 - UNFAMILIAR_GATE) / (1 + np.abs(familiar))
         return np.where(self.escalates_unfamiliar & (familiar < 0), unfamiliar, gate)
 
-    def escalated(self, skim: Floats, familiar: Floats, reader: Reading) -> Answers:
+    def escalated(self, skim: Floats, familiar: Floats, reader: Scores) -> Answers:
         """Return the answers that texts get when they are escalated."""
         if self.reader_familiarity:
             familiar = self.reader_familiarity.logits(self.reader_signals(skim, familiar, reader))

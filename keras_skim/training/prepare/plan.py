@@ -14,9 +14,9 @@ from keras_skim.pretrained.encoders import SentenceEncoder, choose_encoder
 from keras_skim.readers.cached import CachedReader
 from keras_skim.terminal import note
 from keras_skim.text.labels import label_key
-from keras_skim.training.llm import asked_llms
-from keras_skim.training.model_labels import model_labelled
-from keras_skim.training.unlabelled import with_unlabelled
+from keras_skim.training.prepare.llm import asked_llms
+from keras_skim.training.prepare.model_labels import model_labelled
+from keras_skim.training.prepare.unlabelled import with_unlabelled
 
 # The user's own `reader` and `teacher`, where the options name any.
 External = Mapping[str, Checkpoint | TextFunction | CachedReader]
@@ -98,7 +98,7 @@ def _fetch_encoder(data: Splits) -> SentenceEncoder:
 
 def _check_targets(data: Splits, options: Options) -> None:
     if targets := spelled_targets(options.targets, data.answers, bool(data.unknown)):
-        from keras_skim.metrics.targets import check_rows
+        from keras_skim.policy.targets import check_rows
 
         role = "validation" if data.valid else "training"
         check_rows(targets, (data.valid or data.train).counts(), role)
@@ -107,7 +107,7 @@ def _check_targets(data: Splits, options: Options) -> None:
 def _promise_rows(options: Options) -> int:
     if options.max_loss is None:
         return 0
-    from keras_skim.metrics.promise import rows_needed
+    from keras_skim.policy.promise import rows_needed
 
     return rows_needed(options.max_loss)
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits, without
-from keras_skim.metrics.confidence import fit_weights
 from keras_skim.metrics.tradeoff import Floats
+from keras_skim.policy.temperature import fit_weights
 from keras_skim.terminal import note
-from keras_skim.training.augmentation import augmented
-from keras_skim.training.classifier import Classifier, validate
+from keras_skim.training.distill.augmentation import augmented
+from keras_skim.training.loop.classifier import Classifier, validate
 from keras_skim.training.settings import DistillationSettings
 
 

@@ -22,7 +22,7 @@ from keras_skim.pretrained.vectors import Vectors, load_vectors, public_words
 from keras_skim.text.characters import UNSPACED_CLASS, Folding, fold_word
 from keras_skim.text.look_alikes import look_alikes
 from keras_skim.text.ngrams import ngrams_of
-from keras_skim.training.encoder import Encoder
+from keras_skim.training.prepare.encoder import Encoder
 
 MOST_WORDS = 46_000
 FEWEST_TEXTS = 3

@@ -9,10 +9,10 @@ from keras_skim.backend import keras, tf
 from keras_skim.conversion.bilstm_file import convert_bilstm_head
 from keras_skim.conversion.check import check_bilstm_head
 from keras_skim.conversion.converter import dense
-from keras_skim.metrics.tasks import Task
 from keras_skim.models.reader import read_steps
+from keras_skim.policy.task import Task
 from keras_skim.training import settings
-from keras_skim.training.classifier import Classifier
+from keras_skim.training.loop.classifier import Classifier
 
 _LEVELS = 32  # Steps of int8 to a standard deviation.
 

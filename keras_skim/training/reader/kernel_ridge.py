@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from keras_skim.metrics.confidence import fit_weights
-from keras_skim.metrics.tasks import Task, logit
+from keras_skim.policy.task import Task, logit
+from keras_skim.policy.temperature import fit_weights
 from keras_skim.readers.kernel import Anchors, Matrix, Similarities
 
 _MIDDLE_SHARES, _PENALTIES = (0.0, 0.5), (0.03, 0.1, 0.3, 1.0)

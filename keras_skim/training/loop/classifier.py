@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from keras_skim.backend import keras, tf
 from keras_skim.data.rows import Rows
-from keras_skim.metrics.confidence import fit_weights
-from keras_skim.metrics.tasks import SINGLE_LABEL, Task, Truth, logit, task_of
 from keras_skim.metrics.tradeoff import Floats
+from keras_skim.policy.task import SINGLE_LABEL, Task, Truth, logit, task_of
+from keras_skim.policy.temperature import fit_weights
 from keras_skim.text.batching import map_batches
-from keras_skim.training.adversarial import Adversarial
-from keras_skim.training.batches import bucketed
-from keras_skim.training.losses import CrossEntropy
+from keras_skim.training.loop.adversarial import Adversarial
+from keras_skim.training.loop.batches import bucketed
+from keras_skim.training.loop.losses import CrossEntropy
+from keras_skim.training.loop.trainer import fit_until_best
 from keras_skim.training.settings import Schedule
-from keras_skim.training.trainer import fit_until_best
 
 
 def validate(logits: Floats, truth: Truth) -> tuple[float, float]:

@@ -14,12 +14,11 @@ from scipy.stats import beta
 
 from keras_skim.errors import SkimError
 from keras_skim.metrics.classes import Counts
-from keras_skim.metrics.familiarity import UNFAMILIAR
-from keras_skim.metrics.outcomes import Outcomes
-from keras_skim.metrics.policy import Policy
-from keras_skim.metrics.tasks import Flags
-from keras_skim.metrics.tradeoff import Floats
+from keras_skim.metrics.tradeoff import Flags, Floats
 from keras_skim.options import Target
+from keras_skim.policy.answers import Policy
+from keras_skim.policy.familiarity import UNFAMILIAR
+from keras_skim.policy.outcomes import Outcomes
 
 # Recall only rises with the offset, so its bound is exact. Precision is tested at many offsets,
 # each of which is a chance to be lucky.

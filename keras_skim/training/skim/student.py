@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from keras_skim.backend import keras, tf
 from keras_skim.conversion.converter import int8_columns
-from keras_skim.metrics.tasks import Task
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import fold_embeddings
 from keras_skim.models.word_table import PADDING
-from keras_skim.training.losses import CrossEntropy
-from keras_skim.training.optimizer import FusedAdam
+from keras_skim.policy.task import Task
+from keras_skim.training.loop.losses import CrossEntropy
+from keras_skim.training.loop.optimizer import FusedAdam
 from keras_skim.training.settings import FewShotSettings
 
 

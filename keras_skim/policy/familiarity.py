@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from keras_skim.metrics.tasks import Flags, Task
-from keras_skim.metrics.tradeoff import Floats
+from keras_skim.metrics.tradeoff import Flags, Floats
+from keras_skim.policy.task import Task
 
 UNFAMILIAR = 0.5  # A text whose familiarity is below this is unfamiliar.
 _SMALLEST_SPREADS = np.array([0.02, 0.1, 0.02])

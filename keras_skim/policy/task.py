@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.metrics.tradeoff import Floats
+from keras_skim.metrics.tradeoff import Flags, Floats
 
-Flags = NDArray[np.bool_]
 # A label id for each row or, with several labels a text, `[rows, labels]` flags.
 Truth = NDArray[Any]
 _FLOOR = 1e-12

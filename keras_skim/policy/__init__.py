@@ -1,0 +1,1 @@
+"""What turns probabilities into answers: the task, familiarity, offsets and the threshold."""

@@ -1,0 +1,1 @@
+"""What a run checks, splits and fetches before any model is fitted."""

@@ -1,0 +1,1 @@
+"""Fitting the reader, which is the model that answers on the server."""

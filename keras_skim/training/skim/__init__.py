@@ -1,0 +1,1 @@
+"""Fitting the skim model, which is the model that answers on the device."""
