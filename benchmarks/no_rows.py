@@ -9,7 +9,7 @@ import argparse
 from pathlib import Path
 
 from keras_skim.api import fit_data
-from keras_skim.data.rows import DataSet, Rows
+from keras_skim.data.rows import DataSet, Rows, Unlabelled
 from keras_skim.data.sources import load
 from keras_skim.options import Options
 
@@ -24,7 +24,7 @@ def main() -> None:
     for path in given.data:
         data, cells = load(path), []
         names = dict.fromkeys(data.train.counts(), "")
-        for texts in (None, data.train.texts):
+        for texts in (None, Unlabelled(data.train.texts)):
             rowless = DataSet(Rows([], []), test=data.test)
             accuracy = fit_data(rowless, Options(given.seed), texts, names)[1].figures["accuracy"]
             cells.append(f"{100 * accuracy['skim']:.1f}, {100 * accuracy['reader']:.1f}")

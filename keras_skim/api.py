@@ -4,11 +4,11 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from keras_skim.data.capture import is_capture, read_capture
+from keras_skim.data.capture import is_capture
 from keras_skim.data.descriptions import descriptions_of
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.rows import DataSet, Rows
-from keras_skim.data.sources import cells_of, from_columns
+from keras_skim.data.rows import DataSet, Rows, Unlabelled
+from keras_skim.data.sources import cells_of, from_columns, load_unlabelled
 from keras_skim.errors import SkimError, require_tensorflow, wrong_type
 from keras_skim.options import Options
 from keras_skim.pretrained.checkpoint import Checkpoint
@@ -76,9 +76,9 @@ def fit(
     data = with_parts(data, *(_part(*part, reading, data.train.multilabel) for part in parts))
     extra = None
     if isinstance(unlabelled, str | os.PathLike) and is_capture(os.fspath(unlabelled)):
-        extra = read_capture(os.fspath(unlabelled))
+        extra = load_unlabelled([os.fspath(unlabelled)], reading)
     elif unlabelled is not None:
-        extra = cells_of(unlabelled, "unlabelled texts")  # type: ignore[arg-type]
+        extra = Unlabelled(cells_of(unlabelled, "unlabelled texts"))  # type: ignore[arg-type]
     cascade, report = fit_data(data, chosen, extra, meanings)
     for line in summary(report.figures):
         note(line)
@@ -88,7 +88,7 @@ def fit(
 def fit_data(
     data: DataSet,
     options: Options,
-    unlabelled: list[str] | None = None,
+    unlabelled: Unlabelled | None = None,
     descriptions: Mapping[str, str] | None = None,
 ) -> tuple[Cascade, "Report"]:
     """Train on a data set, which may have no rows, and return the cascade with its report."""

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from keras_skim.data import parquet
+from keras_skim.data.formats import parquet
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import Rows, names_of
 from keras_skim.data.sources import load, load_texts

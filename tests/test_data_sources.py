@@ -177,7 +177,7 @@ def test_a_folder_gives_an_answer_for_rows_without_labels(tmp_path):
 
 def test_unlabelled_lines_are_not_read_with_the_labelled_files_columns(tmp_path):
     path = write(tmp_path, {"more.txt": "one, two\n\nthree\n"})
-    assert load_unlabelled([str(path)], ReadOptions("story", separator=";")) == [
+    assert load_unlabelled([str(path)], ReadOptions("story", separator=";")).texts == [
         "one, two",
         "three",
     ]

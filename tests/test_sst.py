@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from keras_skim.data import sst
+from keras_skim.data.formats import sst
 from keras_skim.data.rows import Rows
 from keras_skim.data.sources import load, load_texts
 from keras_skim.errors import SkimError

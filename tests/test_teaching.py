@@ -70,7 +70,7 @@ def test_a_txt_file_stays_one_text_a_line_beside_a_named_column(tmp_path):
     (tmp_path / "more.txt").write_text("one, two\n\nthree\n")
     table = save_csv(tmp_path / "more.csv", ["four"], ["x"])
     named = ReadOptions(text_column="text")
-    assert load_unlabelled([str(tmp_path / "more.txt"), str(table)], named) == [
+    assert load_unlabelled([str(tmp_path / "more.txt"), str(table)], named).texts == [
         "one, two",
         "three",
         "four",

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from keras_skim.data.sst import as_typed
+from keras_skim.data.formats.sst import as_typed
 from keras_skim.models import Tokenizer, split_words
 from keras_skim.models.lookup import PerfectHash
 from keras_skim.models.splitting import LONGEST_WORD

@@ -23,10 +23,6 @@ _FLAGS |= getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 _quote = json.JSONEncoder(ensure_ascii=False).encode
 
 
-class Captured(str):
-    """A text from a capture folder. It may teach, but it sets no threshold and is in no report."""
-
-
 class Capture:
     """Writes to a folder that only its owner can read, up to `limit` bytes.
 
@@ -86,7 +82,7 @@ def read_capture(source: str | Path) -> list[str]:
                 texts.append(without_surrogates(json.loads(line)["text"]))
             except (ValueError, LookupError, TypeError, RecursionError):
                 cut += 1
-    distinct: list[str] = [Captured(text) for text in dict.fromkeys(texts) if text.strip()]
+    distinct = [text for text in dict.fromkeys(texts) if text.strip()]
     damaged = f" Lines that were cut short, left out: {cut:,}." if cut else ""
     note(f"{source}: {len(texts):,} captured texts, {len(distinct):,} of them different.{damaged}")
     return distinct

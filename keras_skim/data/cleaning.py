@@ -4,7 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from keras_skim.data.cells import EmptyList, Several, Withheld
-from keras_skim.data.rows import DataSet, Rows
+from keras_skim.data.rows import DataSet, Origin, Rows
+
+PART_NAMES = {
+    "train": ("train", "training"),
+    "valid": ("valid", "validation", "dev", "val"),
+    "test": ("test", "testing"),
+}
 
 
 def usable(
@@ -17,7 +23,7 @@ def usable(
 
     With `blank_is_none`, a blank label cell is an empty list of labels.
     """
-    rows, reasons = Rows([], []), Counter(skipped)
+    texts, labels, origins, reasons = [], [], [], Counter(skipped)
     for number, (text, label) in enumerate(pairs, 1):
         if isinstance(label, EmptyList) or (
             blank_is_none and not label.strip() and not isinstance(label, Withheld)
@@ -32,10 +38,10 @@ def usable(
         elif isinstance(text, Several):
             reasons["several texts"] += 1
         else:
-            rows.numbers.append(number)
-            rows.texts.append(text.strip())
-            rows.labels.append(label if isinstance(label, Several) else label.strip())
-    return DataSet(rows, skipped=dict(+reasons), notes=tuple(notes))
+            origins.append(Origin("", number))
+            texts.append(text.strip())
+            labels.append(label if isinstance(label, Several) else label.strip())
+    return DataSet(Rows(texts, labels, origins), skipped=dict(+reasons), notes=tuple(notes))
 
 
 def join_parts(parts: Mapping[str, DataSet], notes: Sequence[str] = ()) -> DataSet:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from os import PathLike
 
 from keras_skim.data.cells import as_cell
-from keras_skim.data.formats import read_tables
+from keras_skim.data.formats.detection import read_tables
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.errors import SkimError, checked_path, wrong_type
 from keras_skim.terminal import note

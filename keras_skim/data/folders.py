@@ -4,26 +4,20 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from keras_skim.data import sst
-from keras_skim.data.class_folders import TABLE_SUFFIXES, class_texts, entries_of
-from keras_skim.data.cleaning import join_parts, some, usable
-from keras_skim.data.columns import Columns, choose_columns
-from keras_skim.data.content import column_values
-from keras_skim.data.extraction import labelled_rows
+from keras_skim.data.cleaning import PART_NAMES, join_parts, some, usable
 from keras_skim.data.files import suffix_of
-from keras_skim.data.formats import read_labelled
-from keras_skim.data.headers import LABEL_NAMES, is_named
+from keras_skim.data.formats import sst
+from keras_skim.data.formats.class_folders import TABLE_SUFFIXES, class_texts, entries_of
+from keras_skim.data.formats.detection import read_labelled
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import DataSet
-from keras_skim.data.table import Table
+from keras_skim.data.tables.columns import Columns, choose_columns
+from keras_skim.data.tables.content import column_values
+from keras_skim.data.tables.extraction import labelled_rows
+from keras_skim.data.tables.headers import LABEL_NAMES, is_named
+from keras_skim.data.tables.table import Table
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import label_key
-
-PART_NAMES = {
-    "train": ("train", "training"),
-    "valid": ("valid", "validation", "dev", "val"),
-    "test": ("test", "testing"),
-}
 
 
 def read_file(path: Path, options: ReadOptions) -> DataSet:
@@ -165,7 +159,7 @@ def _read_like(table: Table, lead: Table, columns: Columns, options: ReadOptions
         if table.header and not options.header and first in known:
             table = replace(table, header=None, rows=[table.header, *table.rows])
         data = labelled_rows(table, columns, options)
-        labels = set(map(label_key, data.train.labels))
+        labels = set(map(label_key, data.train.counts()))
         if known & labels or labels == {"-1"}:
             return data
     return _rows_of(table, options)

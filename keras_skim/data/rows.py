@@ -1,66 +1,62 @@
 """Labelled texts in memory."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-_JOINER = "\0"  # No label holds it.
+Label = str | tuple[str, ...]  # In multi-label data, every row has a tuple, which may be empty.
 
 
-class LabelSet(str):
-    """The labels of a row of multi-label data, as one value. There may be none.
+def names_of(label: Label) -> tuple[str, ...]:
+    """Return a row's labels as a tuple, whether or not the data is multi-label."""
+    return (label,) if isinstance(label, str) else label
 
-    Example:
-        LabelSet.of(["late", "broken"]).names  # ("late", "broken")
+
+class Origin(NamedTuple):
+    """Where the user can find a row.
+
+    Attributes:
+        file: The file's name, or "" for rows that were passed in Python.
+        row: The number that a spreadsheet shows, so the header and blank rows count. It is the
+            line in JSON Lines, the position from 1 in a list, and 0 if the whole file is one text.
     """
 
-    @classmethod
-    def of(cls, names: Iterable[str]) -> "LabelSet":
-        """Join labels."""
-        return cls(_JOINER.join(names))
+    file: str
+    row: int
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The labels."""
-        return tuple(self.split(_JOINER)) if self else ()
-
-
-def names_of(label: str) -> tuple[str, ...]:
-    """Return the labels of a row of either kind."""
-    return label.names if isinstance(label, LabelSet) else (label,)
+    def __str__(self) -> str:
+        return " of ".join(filter(None, [f"row {self.row}" if self.row else "", self.file]))
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Texts and their labels, in step. In multi-label data, each row's label is a `LabelSet`.
-
-    Rows that were just read have `numbers`: each one's place among its file's rows, from 1.
-    """
+    """Texts and their labels, in the same order. Rows that were read also have `origins`."""
 
     texts: list[str]
-    labels: list[str]
-    numbers: list[int] = field(default_factory=list, compare=False, repr=False)
+    labels: Sequence[Label]
+    origins: list[Origin] = field(default_factory=list, compare=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Rows") -> "Rows":
-        return Rows(self.texts + other.texts, self.labels + other.labels)
+        texts, origins = self.texts + other.texts, self.origins + other.origins
+        return Rows(texts, [*self.labels, *other.labels], origins * (len(origins) == len(texts)))
 
     def take(self, indices: Iterable[int]) -> "Rows":
         """Return the rows at these positions."""
         chosen = list(indices)
-        numbers = [self.numbers[i] for i in chosen] if self.numbers else []
-        return Rows([self.texts[i] for i in chosen], [self.labels[i] for i in chosen], numbers)
+        origins = [self.origins[i] for i in chosen] if self.origins else []
+        return Rows([self.texts[i] for i in chosen], [self.labels[i] for i in chosen], origins)
 
     @property
     def multilabel(self) -> bool:
-        """Whether the rows have sets of labels."""
-        return bool(self.labels) and isinstance(self.labels[0], LabelSet)
+        """Whether each row has a tuple of labels."""
+        return bool(self.labels) and isinstance(self.labels[0], tuple)
 
     def counts(self) -> Counter[str]:
         """Count the rows of each label."""
@@ -72,8 +68,6 @@ class Rows:
 
     def strata(self) -> list[str]:
         """Return each row's rarest label, by which rows are drawn in proportion."""
-        if not self.multilabel:
-            return self.labels
         counts = self.counts()
         return [min(names_of(x), key=lambda n: (counts[n], n), default="") for x in self.labels]
 
@@ -90,17 +84,29 @@ class Rows:
         if self.multilabel:
             return self.flags(labels)
         ids = {label: number for number, label in enumerate(labels)}
-        return np.array([ids[label] for label in self.labels], int)
+        return np.array([ids[str(label)] for label in self.labels], int)
 
 
 def described_rows(descriptions: Mapping[str, str], multilabel: bool = False) -> Rows:
     """Return a row of each label's name, and one of its description if it has any."""
     pairs = [
-        (text, LabelSet.of([label]) if multilabel else label)
+        (text, (label,) if multilabel else label)
         for label, description in descriptions.items()
         for text in (label.replace("_", " "), *filter(None, [description]))
     ]
     return Rows([text for text, _ in pairs], [label for _, label in pairs])
+
+
+class Unlabelled(NamedTuple):
+    """Texts without labels.
+
+    Attributes:
+        captured: Those of the texts that only a capture holds. A server sees just the hard texts,
+            so these are no fair sample of what users write.
+    """
+
+    texts: list[str]
+    captured: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

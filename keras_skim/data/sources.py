@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from pathlib import Path
 
-from keras_skim.data import sst
 from keras_skim.data.capture import is_capture, read_capture, refuse_capture
 from keras_skim.data.cells import EmptyList, Several, as_cell
 from keras_skim.data.cleaning import parts_of, usable
 from keras_skim.data.files import suffix_of
 from keras_skim.data.folders import part_paths, read_file, read_folder
-from keras_skim.data.formats import read_tables
-from keras_skim.data.labelling import with_labels
+from keras_skim.data.formats import sst
+from keras_skim.data.formats.detection import read_tables
+from keras_skim.data.formats.tfds import read_tfds
+from keras_skim.data.labels.spelling import with_labels
 from keras_skim.data.read_options import AUTOMATIC, NONE, ReadOptions
-from keras_skim.data.rows import DataSet
+from keras_skim.data.rows import DataSet, Unlabelled
 from keras_skim.data.streaming import Block, file_blocks, folder_blocks, part_blocks, plain_blocks
-from keras_skim.data.tfds import read_tfds
 from keras_skim.errors import SkimError, checked_path
 from keras_skim.terminal import note
 
@@ -63,7 +63,7 @@ def load_texts(
     return [text for text in texts if keep_empty or text.strip()]
 
 
-def load_unlabelled(sources: Iterable[str], options: ReadOptions) -> list[str]:
+def load_unlabelled(sources: Iterable[str], options: ReadOptions) -> Unlabelled:
     """Read the non-empty texts of several sources, and say how each was read.
 
     The options describe the labelled data, so a `.txt` file takes only the encoding from them,
@@ -71,14 +71,14 @@ def load_unlabelled(sources: Iterable[str], options: ReadOptions) -> list[str]:
     """
     plain = ReadOptions(encoding=options.encoding)
     plain = replace(plain, separator=NONE) if options.separator == NONE else plain
-    texts = []
+    texts, captured = [], []
     for source in dict.fromkeys(sources):
         if is_capture(source):
-            texts += read_capture(source)
+            captured += read_capture(source)
         else:
             own = plain if suffix_of(Path(source)) == ".txt" else options
             texts += _told(text_blocks(source, own))
-    return texts
+    return Unlabelled(texts + captured, frozenset(captured).difference(texts))
 
 
 def calibration_texts(source: str | Path, options: ReadOptions) -> list[str]:

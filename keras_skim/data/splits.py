@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.data.cleaning import some
-from keras_skim.data.rows import DataSet, LabelSet, Rows, described_rows, names_of
+from keras_skim.data.rows import DataSet, Label, Rows, described_rows, names_of
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import LabelIndex
 
@@ -81,7 +81,7 @@ class Splits:
         """Return what the models learn from: the distinct phrases, or else the rows."""
         if not self.phrases:
             return self.train
-        found: dict[str, str] = {}
+        found: dict[str, Label] = {}
         for rows in self.phrases.values():
             found.update(zip(rows.texts, rows.labels, strict=True))
         return without(Rows(list(found), list(found.values())), self.held_out())
@@ -175,7 +175,7 @@ def match_labels(rows: Rows, labels: list[str], where: str, multilabel: bool = F
         )
     spelled = [[labels[found[name] or 0] for name in names_of(label)] for label in rows.labels]
     if multilabel:
-        return Rows(rows.texts, [*map(LabelSet.of, spelled)])
+        return Rows(rows.texts, [*map(tuple, spelled)])
     if others := sum(len(names) != 1 for names in spelled):
         raise SkimError(
             f"{others:,} of the {where} rows have several labels or none, but the model gives one "

@@ -6,13 +6,13 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from keras_skim.data.class_folders import class_texts
-from keras_skim.data.columns import choose_text, summary
-from keras_skim.data.extraction import row_reader
 from keras_skim.data.folders import part_paths, position_like
-from keras_skim.data.formats import read_tables
+from keras_skim.data.formats.class_folders import class_texts
+from keras_skim.data.formats.detection import read_tables
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.table import Table
+from keras_skim.data.tables.columns import choose_text, summary
+from keras_skim.data.tables.extraction import row_reader
+from keras_skim.data.tables.table import Table
 
 BLOCK_ROWS = 4096
 

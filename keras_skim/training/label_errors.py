@@ -38,7 +38,7 @@ def label_errors(
     order = np.argsort(-doubt, kind="stable")[: max(int(_LISTED_SHARE * len(rows)), _FEWEST_LISTED)]
     return [
         {
-            "row": rows.numbers[row] if rows.numbers else kept[row] + 1,
+            "row": rows.origins[row].row if rows.origins else kept[row] + 1,
             "text": rows.texts[row],
             "labels": list(names_of(rows.labels[row])),
             "suggested": [labels[n] for n in np.flatnonzero(suggested[row])],

@@ -1,12 +1,11 @@
 """Rows for a run that has none: a teacher labels texts, from the labels' descriptions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from keras_skim.data.capture import Captured
-from keras_skim.data.rows import DataSet, Rows, described_rows
+from keras_skim.data.rows import DataSet, Rows, Unlabelled, described_rows
 from keras_skim.data.splits import fingerprint
 from keras_skim.errors import SkimError
 from keras_skim.options import Options
@@ -26,24 +25,25 @@ class ModelLabelled(NamedTuple):
     """
 
     data: DataSet
-    rest: list[str]
+    rest: Unlabelled
     sampled: bool
 
 
 def model_labelled(
-    descriptions: Mapping[str, str], texts: Sequence[str], options: Options
+    descriptions: Mapping[str, str], unlabelled: Unlabelled, options: Options
 ) -> ModelLabelled:
     """Label the texts. Where they are too few, add some made of the descriptions."""
     labels = sorted(descriptions)
     _check(labels, options)
     rng = np.random.default_rng(options.seed)
+    texts, captured = unlabelled
     distinct = list({fingerprint(text): text for text in texts if text.strip()}.values())
     texts = [distinct[i] for i in rng.permutation(len(distinct))[:_MOST_TEXTS].tolist()]
     if len(texts) < len(distinct):
         note(f"Unlabelled: a sample of {len(texts):,} of the {len(distinct):,} texts.")
-    texts.sort(key=lambda text: isinstance(text, Captured))
+    texts.sort(key=lambda text: text in captured)
     enough = max(_FEWEST, _FEWEST_A_LABEL * len(labels))
-    ordinary = sum(not isinstance(text, Captured) for text in texts)
+    ordinary = sum(text not in captured for text in texts)
     sampled, real = ordinary >= enough, len(texts) >= enough
     if not sampled and (options.escalate is not None or options.unknown):
         raise SkimError(
@@ -64,7 +64,7 @@ def model_labelled(
         note(f"Teacher: the encoder labels {len(texts):,} texts by the nearest label")
         answers = nearest_labels(source, described, labels, texts, real)
         rows = Rows(texts[:count], answers[:count])
-    return ModelLabelled(DataSet(rows), texts[count:], sampled)
+    return ModelLabelled(DataSet(rows), Unlabelled(texts[count:], captured), sampled)
 
 
 def _check(labels: list[str], options: Options) -> None:

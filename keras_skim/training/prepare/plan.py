@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from keras_skim.data.rows import DataSet, Rows
+from keras_skim.data.rows import DataSet, Rows, Unlabelled
 from keras_skim.data.sources import tell_skipped
 from keras_skim.data.splits import Splits, split
 from keras_skim.errors import SkimError
@@ -48,7 +48,7 @@ class Plan(NamedTuple):
 
 
 def prepare(
-    data: DataSet, options: Options, unlabelled: list[str] | None, descriptions: Mapping[str, str]
+    data: DataSet, options: Options, unlabelled: Unlabelled | None, descriptions: Mapping[str, str]
 ) -> Plan:
     """Split the rows, fetch the models that the options name, and tell the user.
 
@@ -64,16 +64,16 @@ def prepare(
             raise SkimError(
                 "--valid goes with labelled rows. Give those rows as DATA, or as --test."
             )
-        made, rest, sampled = model_labelled(descriptions, unlabelled or [], options)
+        made, rest, sampled = model_labelled(descriptions, unlabelled or Unlabelled([]), options)
         true_test = bool(data.test)
-        data, unlabelled = replace(made, test=data.test), rest or None
+        data, unlabelled = replace(made, test=data.test), rest if rest.texts else None
     # A decision head must learn from rows that the finished skim model never saw.
     folds = options.wants_encoder and options.gate != "decision"
     splits = split(data, options.seed, _promise_rows(options), folds, options.unknown, descriptions)
     splits = replace(splits, model_labelled=not source, true_test=true_test, sampled=sampled)
     _check_targets(splits, options)
     if unlabelled is not None:
-        splits = with_unlabelled(splits, unlabelled, options.seed)
+        splits = with_unlabelled(splits, unlabelled.texts, options.seed, unlabelled.captured)
     external = _open_external(options, splits)
     if not (data.valid and data.test):
         splits = replace(splits, notes=splits.notes + _cautions(external))

@@ -1,13 +1,12 @@
 """Unlabelled text for a teacher: cut to the training texts' length, and free of held-out text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from keras_skim.data.capture import Captured
 from keras_skim.data.splits import Splits, fingerprint
 from keras_skim.errors import SkimError
 from keras_skim.text.characters import UNSPACED_CLASS
@@ -20,13 +19,15 @@ _WORD = re.compile(rf"[^\W{UNSPACED_CLASS}]+|\w")  # A character, where there ar
 _SHORTEST_LIMIT = 100
 
 
-def with_unlabelled(data: Splits, texts: Sequence[str], seed: int) -> Splits:
+def with_unlabelled(
+    data: Splits, texts: Sequence[str], seed: int, captured: Container[str] = ()
+) -> Splits:
     """Add unlabelled texts to the splits, with a note on what was left out."""
     share = MOST_CHARS / (sum(map(len, texts)) + 1)
     if data.folded:
         share = min(MOST_WITH_FOLDS / max(len(texts), 1), share / 10)
     chosen = np.flatnonzero(np.random.default_rng(seed).random(len(texts)) < share)
-    pieces = cut_like([texts[i] for i in chosen.tolist()], data.train.texts)
+    pieces = cut_like([texts[i] for i in chosen.tolist()], data.train.texts, captured)
     # With folds, each training row is held out in its turn.
     fresh = without_overlap(pieces, data.held_out().texts + data.train.texts * data.folded)
     if not fresh and not data.model_labelled:
@@ -41,7 +42,9 @@ def with_unlabelled(data: Splits, texts: Sequence[str], seed: int) -> Splits:
     return replace(data, unlabelled=fresh, notes=(*data.notes, told))
 
 
-def cut_like(texts: Iterable[str], examples: Sequence[str]) -> list[str]:
+def cut_like(
+    texts: Iterable[str], examples: Sequence[str], captured: Container[str] = ()
+) -> list[str]:
     """Return the distinct texts, with any that is longer than nearly all examples in sentences.
 
     Neighbouring sentences stay together up to the examples' median length. A captured text gives
@@ -50,7 +53,7 @@ def cut_like(texts: Iterable[str], examples: Sequence[str]) -> list[str]:
     usual, longest = np.percentile([len(text) for text in examples], [50, 99])
     limit = max(int(longest * 1.5), _SHORTEST_LIMIT)
     parts = ((text, filter(None, map(str.strip, _cut(text, usual, limit)))) for text in texts)
-    cut = (x for text, own in parts for x in islice(own, 1 if isinstance(text, Captured) else None))
+    cut = (x for text, own in parts for x in islice(own, 1 if text in captured else None))
     return list({fingerprint(piece): piece for piece in cut if _WORD.search(piece)}.values())
 
 

@@ -8,9 +8,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from keras_skim.data.annotations import chosen, true_keys
 from keras_skim.data.cells import Several, as_cell
-from keras_skim.data.fasttext import PREFIX
+from keras_skim.data.formats.annotations import chosen, true_keys
+from keras_skim.data.formats.fasttext import PREFIX
 from keras_skim.data.read_options import NONE
 from keras_skim.errors import SkimError
 

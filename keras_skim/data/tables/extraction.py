@@ -5,15 +5,14 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import count
 
-from keras_skim.data.annotations import is_doccano_csv
 from keras_skim.data.cells import Several, as_cell, withheld
 from keras_skim.data.cleaning import some, usable
-from keras_skim.data.columns import Columns, summary
-from keras_skim.data.content import column_values, is_free_text, usual_length
-from keras_skim.data.headers import extent
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import DataSet
-from keras_skim.data.table import Table
+from keras_skim.data.tables.columns import Columns, summary
+from keras_skim.data.tables.content import column_values, is_free_text, usual_length
+from keras_skim.data.tables.headers import extent
+from keras_skim.data.tables.table import Table
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import label_key
 
@@ -36,7 +35,7 @@ def labelled_rows(table: Table, columns: Columns, options: ReadOptions) -> DataS
         else:
             pairs.append((cells[text], cells[label]))
             mended += surplus
-    if options.label_separator is None and is_doccano_csv(table.header or []):
+    if options.label_separator is None and _is_doccano_csv(table.header or []):
         pairs = [(x, _doccano_labels(cell)) for x, cell in pairs]
     notes = [summary(table, text, label), *table.notes]
     if mended:
@@ -73,6 +72,11 @@ def row_reader(first: Table, text: int) -> Callable[[Table], list[list[str]]]:
         return rows
 
     return read
+
+
+def _is_doccano_csv(header: list[str]) -> bool:
+    """Tell whether a table is doccano's, which joins a row's labels with `#`."""
+    return {"id", "label", "Comments"} <= set(header) or header == ["id", "data", "label"]
 
 
 def _doccano_labels(cell: str) -> str:

@@ -9,10 +9,10 @@ from typing import Any
 from keras_skim.data.cells import as_cell
 from keras_skim.data.cleaning import some
 from keras_skim.data.files import ByteFile
-from keras_skim.data.headers import extent, names_both
 from keras_skim.data.limits import FREE_ARCHIVE_BYTES, check_expansion, check_shape
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.table import Table, as_table
+from keras_skim.data.tables.headers import extent, names_both
+from keras_skim.data.tables.table import Table, as_table
 from keras_skim.errors import SkimError
 
 _SHEET_ROWS = 1 << 20  # Excel's own limit.

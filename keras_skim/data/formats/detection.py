@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from keras_skim.data import fasttext, sst
-from keras_skim.data.delimited import delimited_tables
-from keras_skim.data.dialects import find_dialect, is_table
 from keras_skim.data.files import TextFile, lines_of, opened, suffix_of
-from keras_skim.data.parquet import parquet_tables
+from keras_skim.data.formats import fasttext, sst
+from keras_skim.data.formats.delimited import delimited_tables
+from keras_skim.data.formats.dialects import find_dialect, is_table
+from keras_skim.data.formats.parquet import parquet_tables
+from keras_skim.data.formats.records import json_tables, looks_like_json
+from keras_skim.data.formats.workbooks import read_workbook
 from keras_skim.data.read_options import NONE, ReadOptions
-from keras_skim.data.records import json_tables, looks_like_json
-from keras_skim.data.table import Table
-from keras_skim.data.workbooks import read_workbook
+from keras_skim.data.tables.table import Table
 from keras_skim.errors import SkimError
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")

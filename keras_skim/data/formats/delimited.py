@@ -9,10 +9,10 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from keras_skim.data.cleaning import some
-from keras_skim.data.headers import commonest
 from keras_skim.data.limits import MAX_LINE_CHARS
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.table import Table, as_table, continued
+from keras_skim.data.tables.headers import commonest
+from keras_skim.data.tables.table import Table, as_table, continued
 from keras_skim.errors import SkimError
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}

@@ -56,7 +56,7 @@ def sentences(content: str, name: str) -> list[str]:
 
 def read_trees(content: str, name: str) -> DataSet:
     """Read one tree a line. Neutral sentences are skipped, but their phrases are kept."""
-    rows, phrases, neutral = Rows([], []), {}, 0
+    texts, labels, phrases, neutral = [], [], {}, 0
     for nodes in _trees(content, name):
         labelled = [(as_typed(words), _LABELS[grade]) for grade, words in nodes if grade != "2"]
         grade, words = nodes[-1]
@@ -65,11 +65,14 @@ def read_trees(content: str, name: str) -> DataSet:
         if grade == "2":
             neutral += 1
         else:
-            rows.texts.append(sentence)
-            rows.labels.append(_LABELS[grade])
+            texts.append(sentence)
+            labels.append(_LABELS[grade])
     notes = (f"{name}: sentiment trees, with grades 0 and 1 as negative and 3 and 4 as positive.",)
     return DataSet(
-        rows, phrases=phrases, skipped={"neutral": neutral} if neutral else {}, notes=notes
+        Rows(texts, labels),
+        phrases=phrases,
+        skipped={"neutral": neutral} if neutral else {},
+        notes=notes,
     )
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from keras_skim.data.cells import as_cell
-from keras_skim.data.delimited import unquoted
 from keras_skim.data.files import lines_of
-from keras_skim.data.table import Table
+from keras_skim.data.formats.delimited import unquoted
+from keras_skim.data.tables.table import Table
 
 PREFIX = "__label__"
 # A label ends at a space, or at a mark before the next label. Some files put " , " after it.

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from keras_skim.data.files import ByteFile
+from keras_skim.data.formats.records import Schema
 from keras_skim.data.limits import (
     CELL_BYTES,
     FREE_ARCHIVE_BYTES,
@@ -13,8 +14,7 @@ from keras_skim.data.limits import (
     check_expansion,
     check_shape,
 )
-from keras_skim.data.records import Schema
-from keras_skim.data.table import Table
+from keras_skim.data.tables.table import Table
 from keras_skim.errors import SkimError
 
 _BATCH_ROWS = 256

@@ -5,8 +5,7 @@ import sys
 from typing import Any
 
 from keras_skim.data.cells import as_cell
-from keras_skim.data.cleaning import join_parts, some, usable
-from keras_skim.data.folders import PART_NAMES
+from keras_skim.data.cleaning import PART_NAMES, join_parts, some, usable
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import DataSet
 from keras_skim.errors import SkimError, require_tensorflow

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from keras_skim.data.annotations import annotated
 from keras_skim.data.cleaning import some
-from keras_skim.data.headers import TEXT_NAMES, is_named
+from keras_skim.data.formats.annotations import annotated
 from keras_skim.data.limits import check_shape
+from keras_skim.data.tables.headers import TEXT_NAMES, is_named
 from keras_skim.errors import SkimError
 
 

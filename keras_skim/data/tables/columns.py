@@ -5,20 +5,23 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from keras_skim.data.annotations import bookkeeping_columns
 from keras_skim.data.cleaning import some
-from keras_skim.data.content import (
+from keras_skim.data.read_options import ReadOptions
+from keras_skim.data.tables.content import (
     column_values,
     could_be_labels,
     could_be_text,
     label_by_content,
     text_by_content,
 )
-from keras_skim.data.headers import LABEL_NAMES, TEXT_NAMES, is_named
-from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.table import Table
+from keras_skim.data.tables.headers import LABEL_NAMES, TEXT_NAMES, is_named
+from keras_skim.data.tables.table import Table
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import label_key
+
+_LABEL_STUDIO_COLUMNS = frozenset(
+    {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
+)
 
 
 class Columns(NamedTuple):
@@ -86,7 +89,7 @@ def summary(table: Table, text: int, label: int | None = None) -> str:
 def _candidates(table: Table) -> dict[int, Counter[str]]:
     """Leave out the columns that `predict` or an annotation tool added."""
     header = table.header or [""] * table.width
-    added = bookkeeping_columns(header)
+    added = _LABEL_STUDIO_COLUMNS if {"annotation_id", "annotator"} <= set(header) else ()
     return {
         i: values
         for i, values in column_values(table).items()

@@ -7,14 +7,14 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from keras_skim.data.annotations import annotated, chosen, spacy_records
 from keras_skim.data.cells import as_cell
 from keras_skim.data.cleaning import some
-from keras_skim.data.documents import records_in
 from keras_skim.data.files import TextFile, lines_of
+from keras_skim.data.formats.annotations import annotated, chosen, spacy_records
+from keras_skim.data.formats.documents import records_in
 from keras_skim.data.limits import check_shape
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.table import Table, as_table, continued
+from keras_skim.data.tables.table import Table, as_table, continued
 from keras_skim.errors import SkimError
 
 _JSON = re.compile(r"""\s*+((\[\s*+)?\{|\[\s*+\[)\s*+("|'\w+': )""")

@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter
 
 from keras_skim.data.cleaning import parts_of, some
-from keras_skim.data.label_cells import split_cells
+from keras_skim.data.labels.splitting import split_cells
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.rows import DataSet, LabelSet, Rows
+from keras_skim.data.rows import DataSet, Rows
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import label_key
 
@@ -20,7 +20,7 @@ def with_labels(data: DataSet, name: str, options: ReadOptions, multilabel: bool
     The data is multi-label if the caller says so, if a row has several labels, or if a row has
     none under `--label-separator`. In other data, a row with no label is skipped.
     """
-    cells = Counter(cell for rows in parts_of(data).values() for cell in rows.labels)
+    cells = Counter(str(cell) for rows in parts_of(data).values() for cell in rows.labels)
     split = split_cells(cells, options.label_separator, name)
     counts: Counter[str] = Counter()
     for cell, count in cells.items():
@@ -31,17 +31,17 @@ def with_labels(data: DataSet, name: str, options: ReadOptions, multilabel: bool
     labels = {cell: tuple(dict.fromkeys(spelling[x] for x in split[cell])) for cell in cells}
     sizes = set(map(len, labels.values()))
     multilabel = multilabel or max(sizes, default=0) > 1 or (0 in sizes and options.joins_labels)
-    values = {
-        x: LabelSet.of(names) if multilabel else "".join(names) for x, names in labels.items()
-    }
+    values = {x: names if multilabel else "".join(names) for x, names in labels.items()}
     parts, skipped = {}, Counter(data.skipped)
     for part, rows in parts_of(data).items():
         # A part with no label at all is one that nobody has labelled yet.
-        every = multilabel and any(labels[cell] for cell in rows.labels)
-        kept = rows.take(i for i, cell in enumerate(rows.labels) if every or labels[cell])
+        every = multilabel and any(labels[str(cell)] for cell in rows.labels)
+        kept = rows.take(i for i, cell in enumerate(rows.labels) if every or labels[str(cell)])
         skipped["no label"] += len(rows) - len(kept)
         if kept:
-            parts[part] = Rows(kept.texts, [values[cell] for cell in kept.labels], kept.numbers)
+            parts[part] = Rows(
+                kept.texts, [values[str(cell)] for cell in kept.labels], kept.origins
+            )
     if "train" not in parts:
         reasons = ", ".join(f"{reason}: {count}" for reason, count in (+skipped).items())
         raise SkimError(
@@ -52,7 +52,7 @@ def with_labels(data: DataSet, name: str, options: ReadOptions, multilabel: bool
     lone = [repr(group[0][:40]) for group in groups if len(group) == counts[group[0]] == 1]
     if lone and max(counts.values()) > 3:
         notes.append(f"Labels on one row only, which may be mistakes: {some(lone)}.")
-    if empty := sum(rows.labels.count("") for rows in parts.values()):
+    if empty := sum(rows.labels.count(()) for rows in parts.values()):
         notes.append(f"Rows with an empty list of labels, read as having none: {empty:,}.")
     train, valid, test = parts["train"], parts.get("valid"), parts.get("test")
     return DataSet(train, valid, test, data.phrases, dict(+skipped), tuple(notes))

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from random import Random
 
-from keras_skim.data.headers import CODE, DATE, NUMBER, commonest, extent
-from keras_skim.data.table import Table
+from keras_skim.data.tables.headers import CODE, DATE, NUMBER, commonest, extent
+from keras_skim.data.tables.table import Table
 from keras_skim.text.labels import label_key
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 200_000

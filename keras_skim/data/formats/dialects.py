@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from keras_skim.data.delimited import SEPARATORS, Dialect, Parsed, parse, split_lines
-from keras_skim.data.headers import TEXT_NAMES, commonest, names_both
+from keras_skim.data.formats.delimited import SEPARATORS, Dialect, Parsed, parse, split_lines
 from keras_skim.data.read_options import NONE
+from keras_skim.data.tables.headers import TEXT_NAMES, commonest, names_both
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import label_key
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from keras_skim.data.headers import commonest, extent, find_header, repeats_header
 from keras_skim.data.limits import check_shape
 from keras_skim.data.read_options import ReadOptions
+from keras_skim.data.tables.headers import commonest, extent, find_header, repeats_header
 from keras_skim.errors import SkimError
 
 

@@ -7,9 +7,6 @@ from keras_skim.data.cells import as_cell, withheld
 _PRODIGY_SKIPS = {"reject": "rejected in Prodigy", "ignore": "ignored in Prodigy"}
 _PRODIGY_KEYS = {"_input_hash", "_task_hash", "label", "accept"}
 _LABEL_STUDIO_KEYS = {"annotations", "completions", "predictions", "file_upload"}
-_LABEL_STUDIO_COLUMNS = frozenset(
-    {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
-)
 
 
 class Annotated(NamedTuple):
@@ -77,16 +74,6 @@ def chosen(value: Any) -> list[Any] | None:
     if isinstance(choices := value.get("choices"), list) and "start" not in value:
         return choices
     return [value["rating"]] if "rating" in value and len(value) == 1 else None
-
-
-def bookkeeping_columns(header: list[str]) -> frozenset[str]:
-    """Return the columns that Label Studio's CSV and JSON-MIN exports add to the user's."""
-    return _LABEL_STUDIO_COLUMNS if {"annotation_id", "annotator"} <= set(header) else frozenset()
-
-
-def is_doccano_csv(header: list[str]) -> bool:
-    """Tell whether a table is doccano's, which joins a row's labels with `#`."""
-    return {"id", "label", "Comments"} <= set(header) or header == ["id", "data", "label"]
 
 
 def _label_studio_choices(annotations: list[dict[str, Any]]) -> dict[str, Any]:

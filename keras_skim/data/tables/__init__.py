@@ -1,0 +1,1 @@
+"""Tables of cells: their header, and which columns hold the texts and the labels."""
