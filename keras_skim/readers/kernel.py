@@ -1,7 +1,6 @@
 """How alike two texts are: an RBF kernel on the encoder's mean states, plus TF-IDF's cosine."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,13 +13,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from keras_skim.readers.sentence_encoder import Arrays, json_array
-from keras_skim.text.characters import UNSPACED_CLASS
 from keras_skim.text.ngrams import ngrams_of
+from keras_skim.text.words import TOKEN
 
 Matrix = NDArray[np.float32]
 
-# A word includes Indic vowel signs, which `\w` lacks.
-_WORD = re.compile(rf"(?:[^\W{UNSPACED_CLASS}]|[\u0900-\u0963\u0970-\u0dff])+|\S")
 _TFIDF_SHARE, _MOST_CHARS = 0.2, 4_000
 
 
@@ -122,7 +119,7 @@ class Anchors:
 
 def _terms(text: str) -> tuple[list[str], Iterator[str]]:
     """Return a text's words and pairs, each with a space in it, and its n-grams, with none."""
-    words = _WORD.findall(text[:_MOST_CHARS].lower())
+    words = TOKEN.findall(text[:_MOST_CHARS].lower())
     pairs = [f"{first} {second}" for first, second in pairwise(["^", *words])]
     return [*(f" {word}" for word in words), *pairs], chain.from_iterable(map(_ngrams, words))
 
