@@ -201,7 +201,7 @@ VALUES = st.recursive(
 @example([{"text": "a", "answer": "accept", "accept": {}}], False)
 def test_any_json_gives_strings_or_a_skim_error(tmp_path_factory, values, lines):
     path = save(tmp_path_factory.getbasetemp(), values if lines else values[0], lines)
-    for read in (lambda path: load(path).train.labels, load_texts):
+    for read in (lambda path: [*load(path).train.counts()], load_texts):
         try:
             cells = read(path)
         except SkimError as error:

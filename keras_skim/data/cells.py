@@ -4,34 +4,15 @@ import json
 import math
 import sys
 
+EMPTY_LIST = "[]"
 _CONTAINERS = (list, tuple, dict)
 
 
-class Several(str):
-    """A cell that held a list or an object, written as JSON."""
-
-
-class EmptyList(str):
-    """An empty cell that held a list. As a label, it says that none applies."""
-
-
-class Withheld(str):
-    """A label that its own file says not to use, such as one that an annotator rejected."""
-
-    reason: str
-
-
-def withheld(label: str, reason: str) -> Withheld:
-    """Mark a label, so that its row is skipped for this reason."""
-    cell = Withheld(label)
-    cell.reason = reason
-    return cell
-
-
 def as_cell(value: object) -> str:
-    """Spell a value as a spreadsheet shows it: `1` for 1.0, and nothing for a missing one."""
-    if isinstance(value, Withheld | EmptyList):
-        return value
+    """Spell a value as a spreadsheet shows it: `1` for 1.0, and nothing for a missing one.
+
+    A list or an object is written as JSON, except that a list of one value is just that value.
+    """
     if isinstance(value, str):
         # Half a surrogate pair cannot be saved, and to the model a NUL is padding.
         return value.encode(errors="replace").decode().replace("\0", "")
@@ -49,10 +30,15 @@ def as_cell(value: object) -> str:
     if not isinstance(value, _CONTAINERS):
         return str(value)
     if not value:
-        return EmptyList()
+        return EMPTY_LIST
     if len(value) == 1 and not isinstance(value, dict) and not isinstance(value[0], _CONTAINERS):
         return as_cell(value[0])
     try:
-        return Several(as_cell(json.dumps(value, ensure_ascii=False, default=as_cell)))
+        return as_cell(json.dumps(value, ensure_ascii=False, default=as_cell))
     except (TypeError, ValueError, RecursionError):
-        return Several("[[]]")  # Too odd to write out, and neither a text nor labels.
+        return "[[]]"  # Too odd to write out, and neither a text nor labels.
+
+
+def is_bracketed(cell: str) -> bool:
+    """Tell whether a cell looks as `as_cell` writes a list or an object."""
+    return cell[:1] + cell[-1:] in ("[]", "{}")

@@ -1,10 +1,10 @@
-"""Pairs of cells as usable rows, with the others counted."""
+"""Texts and label cells as usable rows, with the unusable ones counted by reason."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
-from keras_skim.data.cells import EmptyList, Several, Withheld
-from keras_skim.data.rows import DataSet, Origin, Rows
+from keras_skim.data.rows import DataSet, Label, Origin, Rows
 
 PART_NAMES = {
     "train": ("train", "training"),
@@ -13,34 +13,34 @@ PART_NAMES = {
 }
 
 
+@dataclass(frozen=True)
+class Skip:
+    """Stands in place of the label of a row that must not be used."""
+
+    reason: str
+
+
 def usable(
-    pairs: Iterable[tuple[str, str]],
+    records: Iterable[tuple[str, Label | Skip, Origin]],
     skipped: Mapping[str, int] | None = None,
     notes: Sequence[str] = (),
-    blank_is_none: bool = False,
 ) -> DataSet:
-    """Keep the pairs that have a text and a label cell, and add the others to `skipped`.
+    """Keep the records that have a text and a label, and add the others to `skipped`.
 
-    With `blank_is_none`, a blank label cell is an empty list of labels.
+    A label is still a cell as it was written, or a tuple if its labels are already known.
     """
     texts, labels, origins, reasons = [], [], [], Counter(skipped)
-    for number, (text, label) in enumerate(pairs, 1):
-        if isinstance(label, EmptyList) or (
-            blank_is_none and not label.strip() and not isinstance(label, Withheld)
-        ):
-            label = Several("[]")
+    for text, label, origin in records:
         if not text.strip():
             reasons["no text"] += 1
-        elif isinstance(label, Withheld):
+        elif isinstance(label, Skip):
             reasons[label.reason] += 1
-        elif not label.strip():
+        elif isinstance(label, str) and not label.strip():
             reasons["no label"] += 1
-        elif isinstance(text, Several):
-            reasons["several texts"] += 1
         else:
-            origins.append(Origin("", number))
             texts.append(text.strip())
-            labels.append(label if isinstance(label, Several) else label.strip())
+            labels.append(label.strip() if isinstance(label, str) else label)
+            origins.append(origin)
     return DataSet(Rows(texts, labels, origins), skipped=dict(+reasons), notes=tuple(notes))
 
 

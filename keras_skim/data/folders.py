@@ -157,7 +157,12 @@ def _read_like(table: Table, lead: Table, columns: Columns, options: ReadOptions
         known = _known_labels(lead, columns)
         first = label_key(table.header[columns.label]) if table.header else ""
         if table.header and not options.header and first in known:
-            table = replace(table, header=None, rows=[table.header, *table.rows])
+            table = replace(
+                table,
+                header=None,
+                rows=[table.header, *table.rows],
+                numbers=[table.numbers[0] - 1 if table.rows else 1, *table.numbers],
+            )
         data = labelled_rows(table, columns, options)
         labels = set(map(label_key, data.train.counts()))
         if known & labels or labels == {"-1"}:

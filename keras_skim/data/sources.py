@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from keras_skim.data.capture import is_capture, read_capture, refuse_capture
-from keras_skim.data.cells import EmptyList, Several, as_cell
+from keras_skim.data.cells import EMPTY_LIST, as_cell, is_bracketed
 from keras_skim.data.cleaning import parts_of, usable
 from keras_skim.data.files import suffix_of
 from keras_skim.data.folders import part_paths, read_file, read_folder
@@ -15,13 +15,15 @@ from keras_skim.data.formats import sst
 from keras_skim.data.formats.detection import read_tables
 from keras_skim.data.formats.tfds import read_tfds
 from keras_skim.data.labels.spelling import with_labels
+from keras_skim.data.labels.splitting import listed
 from keras_skim.data.read_options import AUTOMATIC, NONE, ReadOptions
-from keras_skim.data.rows import DataSet, Unlabelled
+from keras_skim.data.rows import DataSet, Label, Origin, Unlabelled
 from keras_skim.data.streaming import Block, file_blocks, folder_blocks, part_blocks, plain_blocks
 from keras_skim.errors import SkimError, checked_path
 from keras_skim.terminal import note
 
 STARTER = Path(__file__).with_name("starter.csv")  # Model-written and model-labelled.
+_IN_MEMORY = "the texts and labels"
 _OBJECT = re.compile(r"<.* at 0x\w+>|<class .*>")
 
 
@@ -131,37 +133,47 @@ def from_columns(
         >>> from_columns(["Great", "Awful", None], [1.0, 0, 1]).train.labels
         ['1', '0']
     """
-    text_cells, label_cells = cells_of(texts, "texts"), cells_of(labels, "labels")
+    text_cells = cells_of(texts, "texts")
+    label_cells = [_label_cell(*pair, options) for pair in _spelled(labels, "labels")]
     if len(text_cells) != len(label_cells):
         raise SkimError(
             f"There are {len(text_cells):,} texts and {len(label_cells):,} labels. "
             "Give one label for each text."
         )
-    data = usable(zip(text_cells, label_cells, strict=True), blank_is_none=options.joins_labels)
-    multilabel = multilabel or any(isinstance(cell, EmptyList) for cell in label_cells)
-    return with_labels(data, "the texts and labels", options, multilabel)
+    origins = (Origin("", number) for number in range(1, len(text_cells) + 1))
+    data = usable(zip(text_cells, label_cells, origins, strict=True))
+    return with_labels(data, _IN_MEMORY, options, multilabel or () in label_cells)
 
 
 def cells_of(values: Iterable[object], name: str) -> list[str]:
     """Return a list, an array or a pandas column as strings."""
+    return [cell for cell, _ in _spelled(values, name)]
+
+
+def _spelled(values: Iterable[object], name: str) -> Iterator[tuple[str, bool]]:
+    """Yield each value as a cell, and whether it was a list, which only labels may be."""
     unfit = isinstance(values, str | bytes | Mapping | Set) or hasattr(values, "columns")
     if unfit or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
         raise SkimError(
             f"The {name} must be a list, an array or one pandas column, "
             f"not a {type(values).__name__}."
         )
-    cells: list[str] = []
-    for value in values:
-        cell = as_cell(value)
+    for position, value in enumerate(values):
+        cell, string = as_cell(value), isinstance(value, str | bytes)
+        was_list = not string and is_bracketed(cell)
         # Python's stand-in for an object that has no spelling, or a record in place of a text.
-        unspelled = not isinstance(value, str) and _OBJECT.fullmatch(cell)
-        if unspelled or (isinstance(cell, Several) and name != "labels"):
+        if (not string and _OBJECT.fullmatch(cell)) or (was_list and name != "labels"):
             raise SkimError(
-                f"Each of the {name} must be a string, but item {len(cells):,} is "
+                f"Each of the {name} must be a string, but item {position:,} is "
                 f"a {type(value).__name__}."
             )
-        cells.append(cell)
-    return cells
+        yield cell, was_list
+
+
+def _label_cell(cell: str, was_list: bool, options: ReadOptions) -> Label:
+    if was_list and (items := listed(cell, _IN_MEMORY)) is not None:
+        return tuple(items)
+    return EMPTY_LIST if options.joins_labels and not cell.strip() else cell
 
 
 def tell_skipped(data: DataSet) -> None:

@@ -62,7 +62,7 @@ def part_blocks(
     for part, path in paths.items():
         if path.is_dir():
             pairs, _, notes = class_texts(path, options)
-            yield part, plain_blocks([text.strip() for text, _ in pairs], notes)
+            yield part, plain_blocks([text.strip() for text, *_ in pairs], notes)
             continue
         tables = read_tables(path, options)
         first = next(tables)

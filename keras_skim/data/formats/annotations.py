@@ -2,9 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from keras_skim.data.cells import as_cell, withheld
+from keras_skim.data.cells import as_cell
+from keras_skim.data.labels.splitting import chosen, true_keys
+from keras_skim.data.tables.verdicts import DISPUTED, PRODIGY_ANSWERS
 
-_PRODIGY_SKIPS = {"reject": "rejected in Prodigy", "ignore": "ignored in Prodigy"}
 _PRODIGY_KEYS = {"_input_hash", "_task_hash", "label", "accept"}
 _LABEL_STUDIO_KEYS = {"annotations", "completions", "predictions", "file_upload"}
 
@@ -20,12 +21,9 @@ class Annotated(NamedTuple):
 def annotated(record: dict[str, Any]) -> Annotated | None:
     """Find the labels in a record that an annotation tool wrote. Return None for any other."""
     answer, annotations = record.get("answer"), record.get("annotations", record.get("completions"))
-    if answer in ("accept", "reject", "ignore") and not _PRODIGY_KEYS.isdisjoint(record):
+    if answer in PRODIGY_ANSWERS and not _PRODIGY_KEYS.isdisjoint(record):
         key = "accept" if "accept" in record else "label"
-        label = record.get(key)
-        if answer != "accept":
-            label = withheld(as_cell(label), _PRODIGY_SKIPS[answer])
-        return Annotated("Prodigy", _without(record, key), {key: label})
+        return Annotated("Prodigy", _without(record, key), {key: record.get(key)})
     if isinstance(cats := record.get("cats"), dict):
         return Annotated("spaCy", _without(record, "cats"), {"cats": true_keys(cats)})
     annotations = _objects(annotations)
@@ -60,22 +58,6 @@ def spacy_records(value: Any) -> list[Any]:
     return [value]
 
 
-def true_keys(scores: dict[Any, Any]) -> list[str]:
-    """Return the labels that apply, from scores such as spaCy's `{"spam": 1.0, "ham": 0.0}`."""
-    return [str(key) for key, x in scores.items() if isinstance(x, int | float) and x >= 0.5]
-
-
-def chosen(value: Any) -> list[Any] | None:
-    """Return the labels in one of Label Studio's values. A taxonomy's path is one label."""
-    if not isinstance(value, dict):
-        return None
-    if isinstance(paths := value.get("taxonomy"), list):
-        return [" > ".join(map(str, path)) for path in paths if isinstance(path, list)]
-    if isinstance(choices := value.get("choices"), list) and "start" not in value:
-        return choices
-    return [value["rating"]] if "rating" in value and len(value) == 1 else None
-
-
 def _label_studio_choices(annotations: list[dict[str, Any]]) -> dict[str, Any]:
     """Take the ground truth if there is one, or else what all the annotators chose."""
     done = [a for a in annotations if not a.get("was_cancelled") and not a.get("skipped")]
@@ -86,7 +68,7 @@ def _label_studio_choices(annotations: list[dict[str, Any]]) -> dict[str, Any]:
                 name = str(result.get("from_name", "label"))
                 answers.setdefault(name, []).append(sorted(map(as_cell, choices)))
     return {
-        name: first if all(x == first for x in others) else withheld("", "annotators disagree")
+        name: first if all(x == first for x in others) else {DISPUTED: [first, *others]}
         for name, (first, *others) in answers.items()
     }
 

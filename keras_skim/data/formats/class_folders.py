@@ -6,6 +6,7 @@ from pathlib import Path
 from keras_skim.data.cleaning import some
 from keras_skim.data.files import TextFile, opened, suffix_of
 from keras_skim.data.read_options import ReadOptions
+from keras_skim.data.rows import Origin
 from keras_skim.errors import SkimError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".parquet")
@@ -22,7 +23,9 @@ def entries_of(folder: Path) -> list[Path]:
     return [folder / n for n in names if not n.startswith((".", "~$")) and n not in _CLUTTER]
 
 
-def class_texts(folder: Path, options: ReadOptions) -> tuple[list[tuple[str, str]], int, list[str]]:
+def class_texts(
+    folder: Path, options: ReadOptions
+) -> tuple[list[tuple[str, str, Origin]], int, list[str]]:
     """Return each file's text with its sub-folder's name, a count of unread files, and notes."""
     entries = entries_of(folder)
     classes = [e for e in entries if e.is_dir() and e.name.lower() not in _UNLABELLED]
@@ -42,7 +45,9 @@ def class_texts(folder: Path, options: ReadOptions) -> tuple[list[tuple[str, str
             try:
                 with opened(path) as file:
                     text = TextFile(file, options.encoding)
-                    pairs.append((text.whole(), label.name))
+                    pairs.append(
+                        (text.whole(), label.name, Origin(str(path.relative_to(folder)), 0))
+                    )
             except SkimError:
                 unread.append(path.relative_to(folder))
             else:

@@ -50,7 +50,7 @@ def delimited_tables(
     separator = dialect.separator
     form = f"separated by {SEPARATORS.get(separator, repr(separator))}" if separator else ""
     form = (form or "one column") + ", quoted with '" * (dialect.quote == "'") + f", {encoding}"
-    first, at, lines_before = None, dialect.skip, 0
+    first, at, lines_before, start = None, dialect.skip, 0, 1
     for lines, following in pairwise(chain(map(split_lines, parts), [[]])):
         while not following and lines and lines[-1] == "\n":
             lines.pop()
@@ -58,10 +58,11 @@ def delimited_tables(
         parsed = parse(both, dialect, name, at, len(lines))
         rows, notes = _unswallowed(both, dialect, parsed, name, lines_before + 1)
         at, lines_before = parsed.end - len(lines), lines_before + len(lines)
+        numbers = range(start, start := start + len(rows))
         if first is not None:
-            yield continued(first, rows, notes)
+            yield continued(first, rows, numbers, notes)
         elif not following or any(map(any, rows)):
-            yield (first := as_table(rows, name, form, options, separator, notes))
+            yield (first := as_table(rows, name, form, options, separator, notes, numbers))
 
 
 def split_lines(text: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress, count
 from pathlib import Path
 
 from keras_skim.data.files import TextFile, lines_of, opened, suffix_of
@@ -61,11 +62,13 @@ def read_labelled(path: Path, options: ReadOptions) -> Table:
     rows: list[list[str]] = []
     unread: Counter[str] = Counter()
     notes: list[str] = []
+    numbers: list[int] = []
     for table in read_tables(path, options, labelled=True):
+        numbers += compress(table.numbers or count(len(rows) + 1), table.rows)
         rows += filter(None, table.rows)
         unread.update(table.unread)
         notes += table.notes
-    return replace(table, rows=rows, unread=unread, notes=_merged(notes))
+    return replace(table, rows=rows, numbers=numbers, unread=unread, notes=_merged(notes))
 
 
 def _text_tables(
@@ -103,7 +106,7 @@ def _merged(notes: list[str]) -> tuple[str, ...]:
             totals[match[1]] = (totals.get(match[1]) or 0) + int(match[2].replace(",", ""))
         elif len(totals) < _MAX_NOTES:
             totals[note] = None
-    return tuple(note if count is None else f"{note}{count:,}." for note, count in totals.items())
+    return tuple(note if total is None else f"{note}{total:,}." for note, total in totals.items())
 
 
 def _not_read(path: Path, kind: str) -> SkimError:

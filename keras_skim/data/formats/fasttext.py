@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from keras_skim.data.cells import as_cell
 from keras_skim.data.files import lines_of
 from keras_skim.data.formats.delimited import unquoted
+from keras_skim.data.labels.splitting import PREFIX
 from keras_skim.data.tables.table import Table
 
-PREFIX = "__label__"
 # A label ends at a space, or at a mark before the next label. Some files put " , " after it.
 _LABEL = re.compile(
     r"(?<![^\s,;|])__label__(\S*?)(?:[,;|](?=__label__)|[,;|]?(?!\S)(?: [,;|](?= ))?)[ \t]*"
@@ -39,9 +40,12 @@ def table_separator(start: str) -> str | None:
 
 def fasttext_tables(parts: Iterable[str], name: str, encoding: str) -> Iterator[Table]:
     """Yield a table of labels and texts for each part of a file."""
+    empty = Table(name, f"fastText lines, {encoding}", ["label", "text"], [], 2, blanks=True)
+    start = 1
     for part in parts:
         rows = [_row(line) if line.strip() else [] for line in lines_of(part)]
-        yield Table(name, f"fastText lines, {encoding}", ["label", "text"], rows, 2, blanks=True)
+        numbers = range(start, start := start + len(rows))
+        yield replace(empty, rows=rows, numbers=numbers, list_columns=frozenset({0}))
 
 
 def _row(line: str) -> list[str]:

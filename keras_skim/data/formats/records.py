@@ -10,14 +10,16 @@ from typing import Any
 from keras_skim.data.cells import as_cell
 from keras_skim.data.cleaning import some
 from keras_skim.data.files import TextFile, lines_of
-from keras_skim.data.formats.annotations import annotated, chosen, spacy_records
+from keras_skim.data.formats.annotations import annotated, spacy_records
 from keras_skim.data.formats.documents import records_in
+from keras_skim.data.labels.splitting import chosen
 from keras_skim.data.limits import check_shape
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.tables.table import Table, as_table, continued
 from keras_skim.errors import SkimError
 
 _JSON = re.compile(r"""\s*+((\[\s*+)?\{|\[\s*+\[)\s*+("|'\w+': )""")
+_NESTED = {list, dict}
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -28,6 +30,7 @@ class Schema:
         self.name, self.tool = name, ""
         self.keys: dict[str, Any] = {}
         self._label_keys: dict[str, Any] = {}
+        self._list_keys: set[str] = set()
 
     def add(self, record: dict[str, Any]) -> dict[str, Any]:
         """Note a record's keys, and return it flattened."""
@@ -36,6 +39,8 @@ class Schema:
             self._label_keys |= found.labels
         elif dict in map(type, record.values()):
             record = _flat(record)
+        if not _NESTED.isdisjoint(map(type, record.values())):
+            self._list_keys.update(key for key, x in record.items() if type(x) in _NESTED)
         if not record.keys() <= self.keys.keys():
             self.keys |= dict.fromkeys(record)
             check_shape(self.name, len(self.keys))
@@ -47,7 +52,8 @@ class Schema:
         keys = list(self.keys) or ["text"]
         check_shape(self.name, len(keys), len(flat), sum(map(len, flat)))
         rows = [[as_cell(record[key]) if key in record else "" for key in keys] for record in flat]
-        table = Table(self.name, form, list(map(as_cell, keys)), rows, len(keys))
+        lists = frozenset(i for i, key in enumerate(keys) if key in self._list_keys)
+        table = Table(self.name, form, [*map(as_cell, keys)], rows, len(keys), list_columns=lists)
         if self.tool:
             return replace(table, form=f"{self.tool}, {form}", label_names=tuple(self._label_keys))
         return table
@@ -101,16 +107,24 @@ def _table(
     numbered: dict[int, Any], schema: Schema, first: Table | None, form: str, options: ReadOptions
 ) -> Table:
     """Make a table of objects or, where there are none, of lists or bare texts."""
-    objects = [value for value in numbered.values() if isinstance(value, dict)]
-    kinds: tuple[type, ...] = (dict,) if objects or schema.keys else (list, str)
-    if dict in kinds:
-        table = schema.table(objects, form)
-    elif numbered and all(isinstance(value, str) for value in numbered.values()) and not first:
-        table = Table(schema.name, form, ["text"], [[as_cell(v)] for v in numbered.values()], 1)
+    has_objects = schema.keys or dict in map(type, numbered.values())
+    kinds: tuple[type, ...] = (dict,) if has_objects else (list, str)
+    numbers = [number for number, value in numbered.items() if isinstance(value, kinds)]
+    values = [numbered[number] for number in numbers]
+    if has_objects:
+        table = replace(schema.table(values, form), numbers=numbers)
+    elif values and all(isinstance(value, str) for value in values) and not first:
+        table = Table(schema.name, form, ["text"], [[as_cell(v)] for v in values], 1)
     else:
-        lists = ([v] if isinstance(v, str) else v for v in numbered.values() if type(v) in kinds)
-        rows = [list(map(as_cell, row)) for row in lists]
-        table = continued(first, rows) if first else as_table(rows, schema.name, form, options)
+        values = [[value] if isinstance(value, str) else value for value in values]
+        rows = [list(map(as_cell, row)) for row in values]
+        table = (
+            continued(first, rows, numbers)
+            if first
+            else as_table(rows, schema.name, form, options, numbers=numbers)
+        )
+        lists = (i for row in values for i, x in enumerate(row) if type(x) in _NESTED)
+        table = replace(table, list_columns=table.list_columns.union(lists))
     if bad := [number for number, value in numbered.items() if not isinstance(value, kinds)]:
         where = "on lines" if form.startswith("JSON Lines") else "at positions"
         note = f"{schema.name}: no JSON record {where} {some(bad)}."

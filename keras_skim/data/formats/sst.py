@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from keras_skim.data.cleaning import join_parts
 from keras_skim.data.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
-from keras_skim.data.rows import DataSet, Rows
+from keras_skim.data.rows import DataSet, Origin, Rows
 from keras_skim.errors import SkimError
 from keras_skim.pretrained.download import Download, fetch
 
@@ -51,13 +51,13 @@ def looks_like_trees(content: str) -> bool:
 
 def sentences(content: str, name: str) -> list[str]:
     """Return every tree's sentence, the neutral ones too."""
-    return [as_typed(nodes[-1][1]) for nodes in _trees(content, name)]
+    return [as_typed(nodes[-1][1]) for _, nodes in _trees(content, name)]
 
 
 def read_trees(content: str, name: str) -> DataSet:
     """Read one tree a line. Neutral sentences are skipped, but their phrases are kept."""
-    texts, labels, phrases, neutral = [], [], {}, 0
-    for nodes in _trees(content, name):
+    texts, labels, origins, phrases, neutral = [], [], [], {}, 0
+    for number, nodes in _trees(content, name):
         labelled = [(as_typed(words), _LABELS[grade]) for grade, words in nodes if grade != "2"]
         grade, words = nodes[-1]
         sentence = as_typed(words)
@@ -67,9 +67,10 @@ def read_trees(content: str, name: str) -> DataSet:
         else:
             texts.append(sentence)
             labels.append(_LABELS[grade])
+            origins.append(Origin(name, number))
     notes = (f"{name}: sentiment trees, with grades 0 and 1 as negative and 3 and 4 as positive.",)
     return DataSet(
-        Rows(texts, labels),
+        Rows(texts, labels, origins),
         phrases=phrases,
         skipped={"neutral": neutral} if neutral else {},
         notes=notes,
@@ -82,7 +83,7 @@ def as_typed(words: list[str]) -> str:
     return _SPACE_TOO_MANY.sub("", text).translate(_STRAIGHT)
 
 
-def _trees(content: str, name: str) -> Iterator[list[tuple[str, list[str]]]]:
+def _trees(content: str, name: str) -> Iterator[tuple[int, list[tuple[str, list[str]]]]]:
     for number, line in enumerate(content.split("\n"), 1):
         if _too_large(line):
             raise SkimError(
@@ -90,7 +91,7 @@ def _trees(content: str, name: str) -> Iterator[list[tuple[str, list[str]]]]:
                 f"or {MAX_TREE_NODES:,} nodes. Give each sentence a tree of its own."
             )
         if nodes := _nodes(line):
-            yield nodes
+            yield number, nodes
         elif line.strip():
             raise SkimError(
                 f"Line {number} of {name} is not a whole sentiment tree. Mend or remove it."

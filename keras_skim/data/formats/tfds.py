@@ -7,7 +7,7 @@ from typing import Any
 from keras_skim.data.cells import as_cell
 from keras_skim.data.cleaning import PART_NAMES, join_parts, some, usable
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.rows import DataSet
+from keras_skim.data.rows import DataSet, Origin
 from keras_skim.errors import SkimError, require_tensorflow
 
 
@@ -40,7 +40,10 @@ def read_tfds(name: str, options: ReadOptions) -> DataSet:
             continue
         splits.remove(split)
         examples = tfds.as_numpy(builder.as_dataset(split=split))
-        data = usable((as_cell(x[text]), _label(x[label], names)) for x in examples)
+        data = usable(
+            (as_cell(x[text]), _label(x[label], names), Origin(f"tfds:{name} {split}", n))
+            for n, x in enumerate(examples, 1)
+        )
         if data.train or part == "train":
             parts[part] = data
         else:

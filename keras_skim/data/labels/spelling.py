@@ -20,7 +20,7 @@ def with_labels(data: DataSet, name: str, options: ReadOptions, multilabel: bool
     The data is multi-label if the caller says so, if a row has several labels, or if a row has
     none under `--label-separator`. In other data, a row with no label is skipped.
     """
-    cells = Counter(str(cell) for rows in parts_of(data).values() for cell in rows.labels)
+    cells = Counter(cell for rows in parts_of(data).values() for cell in rows.labels)
     split = split_cells(cells, options.label_separator, name)
     counts: Counter[str] = Counter()
     for cell, count in cells.items():
@@ -35,13 +35,11 @@ def with_labels(data: DataSet, name: str, options: ReadOptions, multilabel: bool
     parts, skipped = {}, Counter(data.skipped)
     for part, rows in parts_of(data).items():
         # A part with no label at all is one that nobody has labelled yet.
-        every = multilabel and any(labels[str(cell)] for cell in rows.labels)
-        kept = rows.take(i for i, cell in enumerate(rows.labels) if every or labels[str(cell)])
+        every = multilabel and any(labels[cell] for cell in rows.labels)
+        kept = rows.take(i for i, cell in enumerate(rows.labels) if every or labels[cell])
         skipped["no label"] += len(rows) - len(kept)
         if kept:
-            parts[part] = Rows(
-                kept.texts, [values[str(cell)] for cell in kept.labels], kept.origins
-            )
+            parts[part] = Rows(kept.texts, [values[cell] for cell in kept.labels], kept.origins)
     if "train" not in parts:
         reasons = ", ".join(f"{reason}: {count}" for reason, count in (+skipped).items())
         raise SkimError(

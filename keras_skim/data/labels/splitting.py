@@ -8,12 +8,12 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from keras_skim.data.cells import Several, as_cell
-from keras_skim.data.formats.annotations import chosen, true_keys
-from keras_skim.data.formats.fasttext import PREFIX
+from keras_skim.data.cells import EMPTY_LIST, as_cell
 from keras_skim.data.read_options import NONE
+from keras_skim.data.rows import Label
 from keras_skim.errors import SkimError
 
+PREFIX = "__label__"  # fastText's mark before a label.
 _BRACKETED = re.compile(r"\[.*\]|\{.*\}|\(['\"\d].*,.*\)", re.DOTALL)
 _MISSING_COMMA = re.compile(r"""(?<=['"\d.])\s+(?=['"\d])""")  # NumPy prints ['a' 'b'] and [0 1].
 _BITS = re.compile(r"[01](\.0*)?([ ,;|] *[01](\.0*)?)+")
@@ -21,8 +21,8 @@ _LONGEST_LITERAL = 100_000
 
 
 def split_cells(
-    cells: Collection[str], separator: str | None, name: str
-) -> dict[str, tuple[str, ...]]:
+    cells: Collection[Label], separator: str | None, name: str
+) -> dict[Label, tuple[str, ...]]:
     """Return the labels in each of a column's distinct cells.
 
     Raises:
@@ -30,14 +30,14 @@ def split_cells(
             `separator` is None.
     """
     whole = separator == NONE
-    lists = {
-        cell: items
-        for cell in cells
-        if (isinstance(cell, Several) or not whole) and (items := _items(cell, name)) is not None
-    }
+    lists: dict[Label, list[str]] = {c: list(c) for c in cells if isinstance(c, tuple)}
+    plain = [cell for cell in cells if isinstance(cell, str)]
+    for cell in plain:
+        if (not whole or cell == EMPTY_LIST) and (items := listed(cell, name)) is not None:
+            lists[cell] = items
     if not whole:
-        lists |= _bare_lists([cell for cell in cells if cell not in lists])
-    plain = [cell for cell in cells if cell not in lists]
+        lists |= _bare_lists([cell for cell in plain if cell not in lists]).items()
+    plain = [cell for cell in plain if cell not in lists]
     if separator is None:
         _refuse_joined(plain, name)
     joiner = None if whole else separator
@@ -47,11 +47,27 @@ def split_cells(
     return {cell: tuple(filter(None, map(_bare, labels))) for cell, labels in lists.items()}
 
 
+def true_keys(scores: dict[Any, Any]) -> list[str]:
+    """Return the labels that apply, from scores such as spaCy's `{"spam": 1.0, "ham": 0.0}`."""
+    return [str(key) for key, x in scores.items() if isinstance(x, int | float) and x >= 0.5]
+
+
+def chosen(value: Any) -> list[Any] | None:
+    """Return the labels in one of Label Studio's values. A taxonomy's path is one label."""
+    if not isinstance(value, dict):
+        return None
+    if isinstance(paths := value.get("taxonomy"), list):
+        return [" > ".join(map(str, path)) for path in paths if isinstance(path, list)]
+    if isinstance(choices := value.get("choices"), list) and "start" not in value:
+        return choices
+    return [value["rating"]] if "rating" in value and len(value) == 1 else None
+
+
 def _bare(label: str) -> str:
     return label.strip().removeprefix(PREFIX)
 
 
-def _items(cell: str, name: str) -> list[str] | None:
+def listed(cell: str, name: str) -> list[str] | None:
     """Read a cell that is written as JSON, as a Python value, or as several `__label__`s."""
     if cell.count(PREFIX) > 1 and cell.startswith(PREFIX):
         return [label.strip(" ,;|") for label in cell.split(PREFIX)]

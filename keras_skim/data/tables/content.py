@@ -4,10 +4,12 @@ from collections import Counter
 from dataclasses import replace
 from random import Random
 
+from keras_skim.data.cells import EMPTY_LIST
 from keras_skim.data.tables.headers import CODE, DATE, NUMBER, commonest, extent
 from keras_skim.data.tables.table import Table
 from keras_skim.text.labels import label_key
 
+_EMPTY = ("", EMPTY_LIST)
 _SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 200_000
 
 
@@ -20,7 +22,9 @@ def column_values(table: Table) -> dict[int, Counter[str]]:
     length = usual_length(replace(table, rows=rows))
     rows = [row for row in rows if len(row) <= length and extent(row) <= table.width] or rows
     columns = {
-        i: Counter(label_key(row[i]) for row in rows if i < len(row) and row[i].strip())
+        i: Counter(
+            label_key(row[i]) for row in rows if i < len(row) and row[i].strip() not in _EMPTY
+        )
         for i in range(table.width)
     }
     return {i: values for i, values in columns.items() if values}

@@ -1,18 +1,20 @@
 """A table's chosen columns as rows. A text that unquoted separators split is joined again."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 
-from keras_skim.data.cells import Several, as_cell, withheld
-from keras_skim.data.cleaning import some, usable
+from keras_skim.data.cells import EMPTY_LIST
+from keras_skim.data.cleaning import Skip, some, usable
+from keras_skim.data.labels.splitting import listed
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.rows import DataSet
+from keras_skim.data.rows import DataSet, Origin
 from keras_skim.data.tables.columns import Columns, summary
 from keras_skim.data.tables.content import column_values, is_free_text, usual_length
 from keras_skim.data.tables.headers import extent
 from keras_skim.data.tables.table import Table
+from keras_skim.data.tables.verdicts import with_verdicts
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import label_key
 
@@ -24,25 +26,37 @@ def labelled_rows(table: Table, columns: Columns, options: ReadOptions) -> DataS
     counts: Counter[str] = Counter()
     if any(len(row) > table.width for row in table.rows):
         counts.update(label_key(cells[label]) for cells in map(mend, table.rows) if cells)
-    pairs: list[tuple[str, str]] = []
-    lost, mended = [], 0
-    for row in table.rows:
+    fitted: list[list[str]] = []
+    lost, mended = {}, 0
+    for i, row in enumerate(table.rows):
         cells, surplus = mend(row), len(row) > table.width and extent(row) > table.width
         overlong = table.separator and (len(row) > length or surplus)
         if cells is None or (overlong and counts[label_key(cells[label])] < 2):
-            lost.append(repr(table.separator.join(row)[:40]))
-            pairs.append((lost[-1], withheld("", "more separators than columns")))
+            lost[i] = repr(table.separator.join(row)[:40])
+            fitted.append([lost[i]] * table.width)
         else:
-            pairs.append((cells[text], cells[label]))
+            fitted.append(cells)
             mended += surplus
-    if options.label_separator is None and _is_doccano_csv(table.header or []):
-        pairs = [(x, _doccano_labels(cell)) for x, cell in pairs]
+    labels = with_verdicts(replace(table, rows=fitted), [row[label] for row in fitted], options)
+    records = []
+    for i, (row, cell, number) in enumerate(zip(fitted, labels, table.numbers, strict=True)):
+        if i in lost:
+            cell = Skip("more separators than columns")
+        elif table.holds_list(text, row[text]):
+            cell = Skip("no text" if row[text] == EMPTY_LIST else "several texts")
+        elif isinstance(cell, str) and options.joins_labels and not cell.strip():
+            cell = EMPTY_LIST
+        elif isinstance(cell, str) and table.holds_list(label, cell) and cell != EMPTY_LIST:
+            cell = tuple(listed(cell, table.name) or [cell])
+        records.append((row[text], cell, Origin(table.name, number)))
     notes = [summary(table, text, label), *table.notes]
     if mended:
         notes.append(f"{table.name}: texts with unquoted separators, kept whole: {mended:,}.")
     if lost:
-        notes.append(f"{table.name}: rows that need quotes around a text: {some(lost, 3)}.")
-    return usable(pairs, table.unread, notes, options.joins_labels)
+        notes.append(
+            f"{table.name}: rows that need quotes around a text: {some([*lost.values()], 3)}."
+        )
+    return usable(records, table.unread, notes)
 
 
 def row_reader(first: Table, text: int) -> Callable[[Table], list[list[str]]]:
@@ -62,7 +76,7 @@ def row_reader(first: Table, text: int) -> Callable[[Table], list[list[str]]]:
         rows = []
         for row, number in zip(table.rows, numbers, strict=False):
             cells = row if len(row) == first.width else mend(row)
-            if cells is None or isinstance(cells[text], Several):
+            if cells is None or table.holds_list(text, cells[text]):
                 fix = "Put quotes around its text" if cells is None else "Give it one text"
                 raise SkimError(
                     f"Row {number} of the data in {table.name} has too many values. {fix}."
@@ -72,15 +86,6 @@ def row_reader(first: Table, text: int) -> Callable[[Table], list[list[str]]]:
         return rows
 
     return read
-
-
-def _is_doccano_csv(header: list[str]) -> bool:
-    """Tell whether a table is doccano's, which joins a row's labels with `#`."""
-    return {"id", "label", "Comments"} <= set(header) or header == ["id", "data", "label"]
-
-
-def _doccano_labels(cell: str) -> str:
-    return as_cell(cell.split("#")) if re.search(r"[^#]#[^#]", cell) and cell[0] != "[" else cell
 
 
 def _mender(table: Table, text: int, label: int | None) -> Callable[[list[str]], list[str] | None]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from keras_skim.data.cells import is_bracketed
 from keras_skim.data.limits import check_shape
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.tables.headers import commonest, extent, find_header, repeats_header
@@ -20,6 +21,8 @@ class Table:
         header: The columns' names, if the file has any.
         rows: The data. A blank row is an empty list, and a row may be too short or too long.
         width: How many columns there are.
+        numbers: Each row's number as a spreadsheet shows it. Empty if they simply count from 1.
+        list_columns: The columns in which the file has real lists or objects, spelled as JSON.
         separator: What the cells were split at, if they were.
         unread: How many lines gave no row, by the reason.
         notes: What else the user should know.
@@ -41,6 +44,12 @@ class Table:
     label_names: tuple[str, ...] | None = None
     trees: str = ""
     done: float = 1.0
+    numbers: Sequence[int] = ()
+    list_columns: frozenset[int] = frozenset()
+
+    def holds_list(self, column: int, cell: str) -> bool:
+        """Tell whether a cell of this column stands for a list or an object."""
+        return column in self.list_columns and is_bracketed(cell)
 
 
 def as_table(
@@ -50,9 +59,10 @@ def as_table(
     options: ReadOptions,
     separator: str = "",
     notes: Sequence[str] = (),
+    numbers: Sequence[int] = (),
 ) -> Table:
     """Find the header, if any, and leave out the title above it."""
-    rows = _blanked(rows)
+    rows, numbers = _blanked(rows), numbers or range(1, len(rows) + 1)
     filled = [row for row in rows if row]
     if not filled:
         raise SkimError(f"{name} is empty. It needs a text and a label on each row.")
@@ -62,15 +72,17 @@ def as_table(
         if title := [row for row in rows[:start] if row]:
             first = " ".join(filter(None, title[0]))[:60]
             told.append(f"{name}: rows above the header, left out: {len(title)} ({first!r}).")
-        rows = rows[start + 1 :]
+        rows, numbers = rows[start + 1 :], numbers[start + 1 :]
         header = [cell.strip() for cell in header]
     width = _width(header, [row for row in rows if row], separator)
     if header is not None:
         header = (header + [""] * width)[:width]
-    return continued(Table(name, form, header, [], width, separator), rows, told)
+    return continued(Table(name, form, header, [], width, separator), rows, numbers, told)
 
 
-def continued(first: Table, rows: list[list[str]], notes: Sequence[str] = ()) -> Table:
+def continued(
+    first: Table, rows: list[list[str]], numbers: Sequence[int], notes: Sequence[str] = ()
+) -> Table:
     """Return rows under the header of `first`, without repeats of that header."""
     kept = rows = _blanked(rows)
     if first.header and extent(first.header) > 1:
@@ -78,8 +90,9 @@ def continued(first: Table, rows: list[list[str]], notes: Sequence[str] = ()) ->
         kept = [row for row in rows if not repeats_header(row, header)]
     if repeats := len(rows) - len(kept):
         notes = [*notes, f"{first.name}: repeats of the header, left out: {repeats}."]
+        numbers = [n for n, x in zip(numbers, rows, strict=True) if not repeats_header(x, header)]
     check_shape(first.name, first.width, sum(map(bool, kept)), sum(map(len, kept)))
-    return replace(first, rows=kept, notes=tuple(notes))
+    return replace(first, rows=kept, numbers=numbers, notes=tuple(notes))
 
 
 def _blanked(rows: list[list[str]]) -> list[list[str]]:
