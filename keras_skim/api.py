@@ -2,22 +2,22 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 from keras_skim.data.capture import is_capture
 from keras_skim.data.descriptions import descriptions_of
-from keras_skim.data.read_options import ReadOptions
+from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.data.rows import DataSet, Rows, Unlabelled
 from keras_skim.data.sources import cells_of, from_columns, load_unlabelled
 from keras_skim.errors import SkimError, require_tensorflow, wrong_type
+from keras_skim.evaluation.result import Evaluation
 from keras_skim.options import Options
 from keras_skim.pretrained.checkpoint import Checkpoint
+from keras_skim.report.commands import NO_COMMANDS, Commands
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.terminal import note
 from keras_skim.training.prepare.plan import prepare, with_parts
-
-if TYPE_CHECKING:
-    from keras_skim.report.measure import Report
 
 Columns = tuple[Iterable[Any], Iterable[Any]]
 
@@ -79,8 +79,8 @@ def fit(
         extra = load_unlabelled([os.fspath(unlabelled)], reading)
     elif unlabelled is not None:
         extra = Unlabelled(cells_of(unlabelled, "unlabelled texts"))  # type: ignore[arg-type]
-    cascade, report = fit_data(data, chosen, extra, meanings)
-    for line in summary(report.figures):
+    cascade, evaluation = fit_data(data, chosen, extra, meanings, reading=reading)
+    for line in summary(evaluation, closing=["save(folder) writes the model, and report.html."]):
         note(line)
     return cascade
 
@@ -90,15 +90,25 @@ def fit_data(
     options: Options,
     unlabelled: Unlabelled | None = None,
     descriptions: Mapping[str, str] | None = None,
-) -> tuple[Cascade, "Report"]:
-    """Train on a data set, which may have no rows, and return the cascade with its report."""
+    *,
+    reading: ReadOptions = AUTOMATIC,
+    commands: Commands = NO_COMMANDS,
+) -> tuple[Cascade, Evaluation]:
+    """Train on a data set, which may have no rows, and return the cascade with its figures.
+
+    The model remembers `reading`'s label separator, and its report suggests `commands`.
+    """
     plan = prepare(data, options, unlabelled, descriptions or {})
     if any(isinstance(model, Checkpoint) and not model.columns for model in plan.external.values()):
         # Unlike the BiLSTM's, a transformer's ops gain from every core. 0 means all of them.
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "0")
+    from keras_skim.report.page import report_files
     from keras_skim.training.pipeline import train_cascade
 
-    return train_cascade(plan, options)
+    cascade, evaluation = train_cascade(plan, options)
+    settings = cascade.info.settings | {"label_separator": reading.label_separator}
+    extras = {**cascade.files.extras, **report_files(evaluation, commands)}
+    return cascade.changed(info=replace(cascade.info, settings=settings), extras=extras), evaluation
 
 
 def _part(name: str, columns: object, reading: ReadOptions, multilabel: bool) -> DataSet | None:

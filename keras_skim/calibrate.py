@@ -50,9 +50,8 @@ def calibrate(
 
     --escalate needs no labels.
     """
-    from keras_skim.report.by_label import target_lines, unmet
+    from keras_skim.report.decisions import target_lines, threshold_name, threshold_sentence, unmet
     from keras_skim.report.outdated import marked_reports
-    from keras_skim.report.summary import threshold_name, threshold_sentence
     from keras_skim.runtime import recalibration
     from keras_skim.runtime.cascade import Cascade
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.errors import SkimError
@@ -86,6 +87,24 @@ def reading_options(verb: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_READING):
         decorated = option(decorated)
     return decorated
+
+
+def given_arguments(*without: str) -> list[str]:
+    """Return the running verb's arguments, for a command that runs it again `without` some."""
+    context, words = click.get_current_context(), []
+    for parameter in context.command.params:
+        name, option = str(parameter.name), parameter.opts[0]
+        if name in without or context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
+            continue
+        given = context.params[name]
+        for value in given if isinstance(given, tuple) else [given]:
+            if isinstance(parameter, click.Argument):
+                words.append(str(value))
+            elif isinstance(value, bool):
+                words.append(option if value else parameter.secondary_opts[0])
+            else:
+                words += [option, str(value)]
+    return words
 
 
 def run(command: click.Command) -> None:

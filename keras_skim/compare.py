@@ -1,5 +1,6 @@
 """The `compare` verb."""
 
+import sys
 from json import dumps
 
 import click
@@ -14,24 +15,40 @@ from keras_skim.terminal import note, printable
 @click.argument("new")
 @click.argument("data")
 @cli.json_option
+@click.option(
+    "--unseen",
+    is_flag=True,
+    help="State that a model whose folder has no seen.json never learned from DATA.",
+)
 @cli.llm_url_option
 @cli.reading_options
 def compare(
-    old: str, new: str, data: str, json: bool, llm_url: str | None, reading: ReadOptions
+    old: str,
+    new: str,
+    data: str,
+    json: bool,
+    unseen: bool,
+    llm_url: str | None,
+    reading: ReadOptions,
 ) -> None:
-    """Measure two models on the same labelled rows, and say whether to ship the new one."""
+    """Measure two models on the same labelled rows, and say whether to ship the new one.
+
+    It exits with 1 if the verdict is "Do not ship".
+    """
     from keras_skim.report import comparison
     from keras_skim.runtime.cascade import Cascade
     from keras_skim.runtime.recalibration import held_out_rows
 
     before, after = (Cascade.load(model, llm_url=llm_url) for model in (old, new))
-    figures = comparison.compare(before, after, held_out_rows(data, reading, after)[0])
+    figures = comparison.compare(before, after, held_out_rows(data, reading, after)[0], unseen)
     if json:
         print(dumps(figures), flush=True)
         for warning in figures["warnings"]:
             note(warning)
     else:
         print(*map(printable, comparison.comparison_lines(figures)), sep="\n")
+    if figures["ship"] is False:
+        sys.exit(1)
 
 
 if __name__ == "__main__":

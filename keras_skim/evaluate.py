@@ -1,5 +1,6 @@
 """The `evaluate` verb."""
 
+import sys
 from json import dumps
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import click
 
 from keras_skim import cli
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.errors import checked_path
+from keras_skim.errors import SkimError, checked_path
 from keras_skim.terminal import note, printable
 
 
@@ -15,6 +16,12 @@ from keras_skim.terminal import note, printable
 @click.argument("model")
 @click.argument("data")
 @cli.json_option
+@click.option(
+    "--min-accuracy",
+    type=float,
+    metavar="SHARE",
+    help="Exit with 1, and print the texts that were wrong, if fewer than this share are right.",
+)
 @click.option(
     "--report",
     type=cli.PATH,
@@ -27,29 +34,43 @@ def evaluate(
     model: str,
     data: str,
     json: bool,
+    min_accuracy: float | None,
     report: Path | None,
     llm_url: str | None,
     reading: ReadOptions,
 ) -> None:
     """Measure a model on labelled rows: the data's test rows, if it has several parts."""
-    from keras_skim.report.measure import build_report
+    from keras_skim.data.rows import Rows
+    from keras_skim.evaluation.answer_key import AnswerKey
+    from keras_skim.evaluation.measure import measure
+    from keras_skim.report.commands import Commands
     from keras_skim.report.page import write_report
-    from keras_skim.report.summary import summary
+    from keras_skim.report.summary import failure_lines, summary
     from keras_skim.runtime.calibration import outcomes_on
     from keras_skim.runtime.cascade import Cascade
     from keras_skim.runtime.recalibration import held_out_rows
     from keras_skim.runtime.seen import Seen
 
-    cascade = Cascade.load(model, llm_url=llm_url)
-    seen = Seen.of(cascade)
+    if min_accuracy is not None and not 0 <= min_accuracy <= 1:
+        raise SkimError(
+            f"--min-accuracy is a share from 0 to 1, such as 0.9, not {min_accuracy:g}."
+        )
+    cascade, commands = Cascade.load(model, llm_url=llm_url), Commands(checked_path(model))
     rows, _ = held_out_rows(data, reading, cascade)
-    outcomes = outcomes_on(cascade, rows, "test")
-    measured = build_report(cascade, rows.texts, outcomes, seen.cautions(rows.texts))
-    lines = map(printable, summary(measured.figures))
-    print(dumps(measured.figures) if json else "\n".join(lines), flush=True)
-    for caution in measured.figures["notes"] if json else ():
-        note(caution)
-    note(f"The full report is {write_report(measured, checked_path(report or model))}.")
+    key = AnswerKey(rows, cascade.labels, cascade.policy.multilabel)
+    outcomes = outcomes_on(cascade, Rows(rows.texts, cascade.labels[:1] * len(rows)))
+    evaluation = measure(cascade, key, outcomes, warnings=Seen.of(cascade).cautions(rows.texts))
+    failure = failure_lines(evaluation, min_accuracy or 0)
+    if json:
+        print(dumps(evaluation.figures), flush=True)
+        for line in (*evaluation.warnings, *failure):
+            note(line)
+    else:
+        print(*map(printable, [*summary(evaluation, commands), *failure]), sep="\n", flush=True)
+    page = write_report(evaluation, checked_path(report or model), commands)
+    note(f"The full report is {page}.")
+    if failure:
+        sys.exit(1)
 
 
 if __name__ == "__main__":

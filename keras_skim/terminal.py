@@ -1,6 +1,7 @@
 """What reaches the user's terminal: notes and progress on standard error, and no native noise."""
 
 import os
+import re
 import shlex
 import sys
 import threading
@@ -9,11 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _REDIRECTING = threading.RLock()
+# Control characters, line breaks, marks that reorder what follows them, and halves of characters.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def printable(text: str) -> str:
+def printable(text: str, keep: str = "") -> str:
     """Spell out control characters, so that a user's text cannot steer the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return _UNSAFE.sub(lambda c: c[0] if c[0] in keep else ascii(c[0])[1:-1], text)
 
 
 def note(message: str) -> None:

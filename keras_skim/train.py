@@ -98,6 +98,7 @@ def train(
     from keras_skim.data.descriptions import descriptions_of
     from keras_skim.data.rows import DataSet, Rows
     from keras_skim.data.sources import STARTER, load, load_unlabelled
+    from keras_skim.report.commands import Commands
     from keras_skim.report.summary import summary
     from keras_skim.runtime.destination import reserved, save_or_rescue
     from keras_skim.training.prepare.plan import with_parts
@@ -114,25 +115,27 @@ def train(
         )
         rows = with_parts(rows, *parts)
         extra = load_unlabelled(unlabelled, reading) if unlabelled else None
-        cascade, report = fit_data(rows, options, extra, descriptions)
+        # The report is saved with the model, where an LLM's address must not be.
+        again = cli.given_arguments("out") if data and not options.llm_url else None
+        commands = Commands(folder, again)
+        cascade, evaluation = fit_data(
+            rows, options, extra, descriptions, reading=reading, commands=commands
+        )
         save_or_rescue(cascade, folder)
 
     llm = ["--llm-url", options.llm_url] if "reader" in options.llms else []
-    lines = [
-        *summary(report.figures),
+    closing = [
         "",
-        f"Saved in {folder}. The full report is {folder / 'report.html'}.",
-        "Try it:",
+        f"Saved in {folder}. The full report is {folder / 'report.html'}. To try the model:",
         f"  {command_line('predict', folder, 'A text of your own', *llm)}",
     ]
     if starter:
-        lines += [
-            "The starter set is model-written and model-labelled, so it is only a demonstration.",
-            "Go on to real data, the Stanford Sentiment Treebank or a CSV of texts and labels:",
+        closing += [
+            "The starter set is model-written and model-labelled, so it is only a demonstration. "
+            "Give train your own file, or try real film reviews:",
             f"  {command_line('train', 'sst')}",
-            f"  {command_line('train', 'your_file.csv')}",
         ]
-    print(*map(printable, lines), sep="\n")
+    print(*map(printable, summary(evaluation, commands, closing)), sep="\n")
 
 
 if __name__ == "__main__":

@@ -6,17 +6,13 @@ import shutil
 import numpy as np
 import pytest
 from conftest import MEANING, MULTILABEL, RELEASED, report_of, save_csv, toy_rows, verb
-from folders import new_rows, new_table
 from hypothesis import given
 from hypothesis import strategies as st
 from servers import EASY, HARD, TEXTS
 
 import keras_skim
-from keras_skim import Cascade
 from keras_skim.data.rows import Rows
 from keras_skim.policy.task import SINGLE_LABEL
-from keras_skim.report.comparison import compare
-from keras_skim.runtime.calibration import at_threshold
 from keras_skim.runtime.explanation import explain
 from keras_skim.training.label_errors import label_errors, out_of_fold_scores
 
@@ -54,30 +50,6 @@ def test_explain_needs_only_the_skim_file_and_says_why_a_text_is_escalated():
     assert json.loads(done.stdout)["explained"] == "login"
 
 
-def test_compare_says_to_ship_the_better_model_and_lists_what_changed(cascade, model, tmp_path):
-    at_threshold(cascade, 2, {"threshold": 2}).save(weak := tmp_path / "weak")
-    table, (texts, labels) = new_table(tmp_path, 800), new_rows(800)
-    figures = json.loads(verb("compare", weak, model, table, "--json").stdout)
-    old, new = (
-        [r.label for r in Cascade.load(f).predict(texts)] == np.array(labels) for f in (weak, model)
-    )
-    assert figures["difference"] == pytest.approx(new.mean() - old.mean())
-    assert 0 < figures["interval"][0] < figures["difference"] < figures["interval"][1]
-    assert (figures["ship"], figures["escalated"]["old"], figures["warnings"]) == (True, 0, [])
-    assert {x["text"] for x in figures["changed"] if x["change"] == "fixed"} == set(
-        np.array(texts)[new & ~old]
-    )
-    backwards = verb("compare", model, weak, table).stdout
-    assert backwards.startswith("Do not ship NEW")
-    assert "Labels that got worse: 2" in backwards
-
-
-def test_compare_warns_of_rows_that_a_model_was_trained_on(cascade):
-    figures = compare(cascade, cascade, Rows(*toy_rows(200)))
-    assert [line.partition(":")[0] for line in figures["warnings"]] == ["OLD", "NEW"]
-    assert (figures["ship"], figures["changed"]) == (None, [])
-
-
 def with_errors(count):
     texts, labels = zip(
         *(row for row in zip(*toy_rows(2 * count), strict=True) if row[0][:2] != "So"), strict=True
@@ -106,9 +78,9 @@ def test_they_are_found_in_a_large_set_too():
     suspects = label_errors(
         rows, rows, out_of_fold_scores(rows, labels, SINGLE_LABEL, 0), labels, SINGLE_LABEL
     )
-    assert len({suspect["row"] - 1 for suspect in suspects[: len(changed)]} & changed) >= 0.9 * len(
-        changed
-    )
+    assert len(
+        {suspect.origin.row - 1 for suspect in suspects[: len(changed)]} & changed
+    ) >= 0.9 * len(changed)
 
 
 def test_predict_ends_with_a_line_on_drift_only_for_texts_of_another_kind(model, tmp_path):

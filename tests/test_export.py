@@ -7,7 +7,8 @@ from conftest import CONFORMANCE_FILES, ROOT
 
 from keras_skim import Cascade
 from keras_skim.data.sources import load
-from keras_skim.report.measure import build_report
+from keras_skim.evaluation.answer_key import AnswerKey
+from keras_skim.evaluation.measure import measure
 from keras_skim.runtime.calibration import outcomes_on
 
 CONFORMANCE = json.loads((ROOT / "export" / "conformance.json").read_bytes())
@@ -51,7 +52,9 @@ def test_the_cases_catch_a_client_that_passes_text_wrongly(released, mistake, ca
 @pytest.mark.skipif(not SST.exists(), reason="needs the treebank")
 def test_the_released_model_meets_its_targets_on_sst(released):
     rows = load(SST).test
-    figures = build_report(released, rows.texts, outcomes_on(released, rows)).figures
+    figures = measure(
+        released, AnswerKey(rows, released.labels, False), outcomes_on(released, rows)
+    ).figures
     assert figures["rows"] == 1821
     assert figures["bytes"]["skim"] <= 2_000_000
     assert figures["accuracy"]["skim"] >= 0.86

@@ -20,7 +20,7 @@ from conftest import RELEASED, verb
 from folders import contents, new_table, unpacked
 
 from keras_skim import Cascade, SkimError
-from keras_skim.report.summary import threshold_name
+from keras_skim.report.decisions import threshold_name
 from keras_skim.runtime.folder import read_model
 from keras_skim.train import train
 
@@ -155,7 +155,7 @@ def test_a_disk_that_fills_during_training_does_not_lose_the_model(
         return real(path, *arguments, **options)
 
     before, data = contents(copy), new_table(tmp_path, 60)
-    monkeypatch.setattr("keras_skim.api.fit_data", lambda *_: (released, None))
+    monkeypatch.setattr("keras_skim.api.fit_data", lambda *_, **__: (released, None))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(Path, "open", filling)
     with pytest.raises(SkimError, match=f"Cannot write to {copy}: No space left") as raised:

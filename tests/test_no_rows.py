@@ -33,7 +33,7 @@ def test_names_and_unlabelled_texts_give_a_model_whose_report_claims_no_accuracy
         cwd=tmp_path,
     )
     assert done.returncode == 0, done.stderr
-    assert all(words in done.stdout for words in ("model-labelled", "agree with the teacher"))
+    assert all(words in done.stdout for words in ("model-labelled", "agree with the model"))
     for text in (done.stdout, (tmp_path / "model/report.html").read_text("utf-8")):
         assert "accuracy" not in text.lower()
     assert "accuracy" not in json.loads((tmp_path / "model/report.json").read_bytes())

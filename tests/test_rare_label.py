@@ -1,6 +1,5 @@
 """Offsets for a rare label: those by default, and those that meet a target."""
 
-import re
 import shutil
 
 import numpy as np
@@ -17,7 +16,6 @@ from keras_skim.policy.answers import Policy, Scores
 from keras_skim.policy.offsets import with_default_offsets
 from keras_skim.policy.outcomes import HeldOut
 from keras_skim.policy.targets import with_targets
-from keras_skim.report.by_label import warnings
 
 LABELS, SKEWED = ["rare", "some", "most"], [0.06, 0.2, 0.74]
 
@@ -75,15 +73,6 @@ def test_by_default_a_rare_label_gains_for_little_accuracy_and_even_labels_are_l
     assert moved.macro_f1 > plain.macro_f1 + 0.02
     assert moved.micro_f1 > plain.micro_f1 - 0.02
     assert not with_default_offsets(drawn(2000, rng, [1 / 3] * 3)).changes_answers
-
-
-def test_a_label_that_is_mostly_missed_is_named_with_the_option_that_helps():
-    found = {"it's bad": 0.16, "fine": 0.9}
-    classes = [{"label": k, "rows": 50, "recall": {"cascade": v}} for k, v in found.items()]
-    figures = {"classes": classes, "targets": {}, "unfamiliar": None, "model_labelled": False}
-    (line,) = warnings(figures)
-    assert re.search(r"it's bad.*16% of 50 rows.*--recall .*bad=0\.7", line)
-    assert "fine" not in line
 
 
 @pytest.mark.usefixtures("tiny")

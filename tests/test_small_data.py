@@ -53,12 +53,13 @@ def accuracy(cascade, texts, use):
     return np.mean(np.array([r.label for r in cascade.predict(texts, use)]) == NEW.labels)
 
 
-def test_every_row_trains_and_the_summary_says_how_and_what_was_chosen(run):
+def test_every_row_trains_and_the_report_says_how_and_what_was_chosen(run):
     folder, done = run
     assert len(json.loads((folder / "seen.json").read_bytes())["train"].split()) == len(ROWS)
-    for words in ("Measured out of fold, on 303 rows", "the English encoder", "--escalate 0.2"):
-        assert words in done.stdout
-    assert "out of fold" in (folder / "report.html").read_text("utf-8")
+    page = (folder / "report.html").read_text("utf-8")
+    assert all("on 303 rows of" in text for text in (done.stdout, page))
+    assert all("a model that was trained without it" in text for text in (done.stdout, page))
+    assert "the English encoder" in page
     assert json.loads((folder / "model.json").read_bytes())["format_version"] == 3
     assert (folder / "skim.tflite").stat().st_size <= 2_000_000
 

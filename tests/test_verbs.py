@@ -33,10 +33,9 @@ def test_train_prints_its_summary_and_none_of_tensorflows_noise(trained):
     model, done = trained
     figures = json.loads((model / "report.json").read_bytes())
     for name in ("skim", "reader", "cascade"):
-        assert f"{name:8}{figures['accuracy'][name]:9.1%}" in done.stdout
-    assert all(
-        part in done.stdout for part in ("naive", " MB", " us", f"keras_skim.predict {model}")
-    )
+        assert f"{figures['accuracy'][name]:.1%}" in done.stdout
+    assert f"keras_skim.predict {model}" in done.stdout
+    assert len(done.stdout.splitlines()) <= 15
     ours = ("toy.csv", "3 labels", "Skim", "Reader", "Gate", "Exporting", "Measuring")
     assert [line for line in done.stderr.splitlines() if not line.startswith(ours)] == []
     assert min(figures["same_label_as_keras"].values()) > 0.97
@@ -121,7 +120,7 @@ def test_a_users_mistake_exits_with_2_and_one_message(model, fresh, tmp_path):
         (("train", fresh, "--out", fresh), "not a writable folder"),
         (("train", fresh, "--max-size", "big"), "1.5MB"),
         (("train", fresh, "--vectors", "none", "--test", strange), "never saw: 'meh'"),
-        (("evaluate", model, strange), "never saw: 'meh'"),
+        (("evaluate", model, fresh, "--min-accuracy", "90"), "a share from 0 to 1"),
     ]:
         done = verb(*arguments, cwd=tmp_path)
         assert (done.returncode, done.stdout, done.stderr.count("Error:")) == (2, "", 1)

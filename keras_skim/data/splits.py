@@ -175,13 +175,13 @@ def match_labels(rows: Rows, labels: list[str], where: str, multilabel: bool = F
         )
     spelled = [[labels[found[name] or 0] for name in names_of(label)] for label in rows.labels]
     if multilabel:
-        return Rows(rows.texts, [*map(tuple, spelled)])
+        return Rows(rows.texts, [*map(tuple, spelled)], rows.origins)
     if others := sum(len(names) != 1 for names in spelled):
         raise SkimError(
             f"{others:,} of the {where} rows have several labels or none, but the model gives one "
             "label a text. Keep one label on each row, or train on rows that have several."
         )
-    return Rows(rows.texts, [names[0] for names in spelled])
+    return Rows(rows.texts, [names[0] for names in spelled], rows.origins)
 
 
 def split(

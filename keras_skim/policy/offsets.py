@@ -23,7 +23,7 @@ def with_default_offsets(outcomes: Outcomes) -> Policy:
     truth = outcomes.flags[ordinary, :labels]
     models = [z[ordinary] for z in (outcomes.skim, policy.combined(outcomes.skim, outcomes.reader))]
     if policy.multilabel:
-        offsets = [_label_thresholds(policy.task, logits, truth) for logits in models]
+        offsets = [label_thresholds(policy.task, logits, truth) for logits in models]
     else:
         offsets = [_logit_adjustment(policy.task, models, truth)] * 2
     skim, reader = ([round(float(x), 4) for x in part if part.any()] for part in offsets)
@@ -53,7 +53,7 @@ def _logit_adjustment(task: Task, models: list[Floats], truth: Flags) -> Floats:
     return best * rarity * ((measured(best, False) - measured(0, False)).sum() >= _LEAST_GAIN)
 
 
-def _label_thresholds(task: Task, logits: Floats, truth: Flags) -> Floats:
+def label_thresholds(task: Task, logits: Floats, truth: Flags) -> Floats:
     """Return the offset with each label's best F1, drawn toward the one that is best for all."""
     steadied = _steadied(task, logits, truth)
     tried = [Counts.of(logits + offset > 0, steadied) for offset in _OFFSETS]

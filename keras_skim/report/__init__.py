@@ -1,1 +1,1 @@
-"""What a model does on labelled rows: the figures, a summary and a page."""
+"""An evaluation in words: the summary in the terminal, the page, and `compare`'s verdict."""

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from keras_skim.report.summary import threshold_name
+from keras_skim.report.decisions import threshold_name
 from keras_skim.runtime.folder import EVALUATION_REPORT, TRAINING_REPORT, is_foreign, read_files
 from keras_skim.runtime.manifest import ModelInfo, json_bytes
 

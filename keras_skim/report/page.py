@@ -7,20 +7,22 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from keras_skim.errors import SkimError
-from keras_skim.report import by_label, summary
-from keras_skim.report.measure import Report
+from keras_skim.evaluation.result import Evaluation, Example
+from keras_skim.report import decisions, summary
+from keras_skim.report.commands import NO_COMMANDS, Commands
 from keras_skim.report.plots import confidence_plot, trade_off_plot
+from keras_skim.report.problems import problems, weakest_labels
 from keras_skim.runtime import folder
 from keras_skim.runtime.manifest import json_bytes
 from keras_skim.terminal import printable
 
+_TEXT_CHARS = 400
+# A page can show these too: line breaks, tabs, and the marks that set a phrase's direction.
+_SAFE_ON_A_PAGE = "\n\t\u2028\u2029\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
 
-def report_files(report: Report) -> dict[str, bytes]:
-    """Return the page and the JSON, by file name.
 
-    Example:
-        report_files(report)["report.html"]
-    """
+def report_files(evaluation: Evaluation, commands: Commands = NO_COMMANDS) -> dict[str, bytes]:
+    """Return the page and the JSON, by file name."""
     pages = Environment(
         loader=PackageLoader("keras_skim.report", "."),
         autoescape=True,
@@ -30,57 +32,60 @@ def report_files(report: Report) -> dict[str, bytes]:
     )
     pages.filters |= {
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
-        "signed": lambda gap: f"{round(gap * 100, 1) + 0:+.1f}".replace("-", "−"),
         "f1": lambda share: "–" if share is None else f"{share * 100:.1f}",
-        "range": lambda ends: "{:.1%}–{:.1%}".format(*ends) if ends else "",
+        "range": lambda ends: f"{ends[0] * 100:.0f}–{ends[1]:.0%}" if ends else "",
         "count": "{:,.0f}".format,
-        "visible": _visible,
-        "points": summary.points,
-        "megabytes": summary.megabytes,
+        "rows": lambda count: f"{count:,} row{'s' * (count != 1)}",
+        "visible": lambda text: printable(text.replace("\r\n", "\n"), keep=_SAFE_ON_A_PAGE),
+        "shortened": lambda text: text[:_TEXT_CHARS] + "…" * (len(text) > _TEXT_CHARS),
+        "different": _different,
+        "points": decisions.points,
+        "megabytes": lambda size: f"{size / 1e6:.2f} MB",
         "svg": lambda plot: "data:image/svg+xml;base64," + base64.b64encode(plot).decode(),
     }
-    figures = report.figures
+    figures = evaluation.figures
+    kept_wrong = (row for row in evaluation.mistakes if row.source == "skim")
     page = pages.get_template("page.html.jinja").render(
         figures,
-        examples=report.examples,
-        verdict=summary.verdict(figures),
+        commands=commands,
+        headline=summary.headline(figures),
         method=summary.method(figures),
-        threshold_sentence=summary.threshold_sentence(figures["threshold_rule"]),
         measure=summary.measure_name(figures),
-        baseline=summary.baseline_sentence(figures),
-        warnings=by_label.warnings(figures),
-        unfamiliar_sentence=by_label.unfamiliar_sentence(figures),
-        target_lines=by_label.target_lines(figures["targets"]),
+        all_warnings=summary.warnings(figures),
+        problems=problems(evaluation, commands),
+        weakest=weakest_labels(evaluation),
+        kept_wrong=sorted(kept_wrong, key=lambda row: -row.confidence),
+        suspects=evaluation.label_errors,
+        unfamiliar_texts=evaluation.unfamiliar,
+        unknown_sentence=summary.unknown_sentence(figures),
+        threshold_sentence=decisions.threshold_sentence(figures["threshold_rule"]),
+        target_lines=decisions.target_lines(figures["targets"]),
         trade_off_plots=[trade_off_plot(figures, narrow) for narrow in (False, True)],
         confidence_plots=[confidence_plot(figures, narrow) for narrow in (False, True)],
     )
-    return dict(
-        zip(
-            folder.TRAINING_REPORT,
-            (page.encode(), json_bytes(_named(figures, figures["model_labelled"]))),
-            strict=True,
-        )
-    )
+    data = json_bytes(_named(figures, figures["model_labelled"]))
+    return dict(zip(folder.TRAINING_REPORT, (page.encode(), data), strict=True))
 
 
-def write_report(report: Report, destination: Path) -> Path:
+def write_report(
+    evaluation: Evaluation, destination: Path, commands: Commands = NO_COMMANDS
+) -> Path:
     """Write a report in place of an earlier one, and return the page's path.
 
     In a model's folder it is `evaluation.html`, so that the report of its training stays.
-
-    Example:
-        write_report(report, Path("runs/reviews"))  # runs/reviews/evaluation.html
     """
     model_id = folder.saved_model_id(destination)
     names = folder.EVALUATION_REPORT if model_id else folder.TRAINING_REPORT
-    files = dict(zip(names, report_files(report).values(), strict=True))
+    files = dict(zip(names, report_files(evaluation, commands).values(), strict=True))
     try:
         with folder.locked(destination):
             for name in filter(lambda name: folder.is_foreign(destination / name), names):
                 raise SkimError(f"{destination / name} is not a report of ours.")
             if model_id:
                 info = folder.read_model(destination).info
-                if any(getattr(info, k) != report.figures[k] for k in ("model_id", "threshold")):
+                if any(
+                    getattr(info, k) != evaluation.figures[k] for k in ("model_id", "threshold")
+                ):
                     raise SkimError(f"{destination} holds another model or threshold than this.")
             folder.commit(destination, files)
     except SkimError as error:
@@ -99,6 +104,9 @@ def _named(value: Any, model_labelled: bool) -> Any:
     return value
 
 
-def _visible(text: str) -> str:
-    """Spell out control characters, but for the joiners and spaces that some scripts need."""
-    return "".join(char if char in "\u200c\u200d\xa0\u3000" else printable(char) for char in text)
+def _different(examples: list[Example]) -> list[Example]:
+    """Leave out repeats of a text, so that each example on the page shows something new."""
+    first: dict[str, Example] = {}
+    for example in examples:
+        first.setdefault(example.text, example)
+    return [*first.values()]

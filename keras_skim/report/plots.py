@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from keras_skim.report.by_label import Figures
+from keras_skim.evaluation.result import Figures
 from keras_skim.report.summary import measure_name
 
 BLUE, ORANGE, GREY, GREEN = "#1f5fbf", "#d9560b", "#6b7280", "#1a7f4b"
@@ -17,34 +17,33 @@ BLUE, ORANGE, GREY, GREEN = "#1f5fbf", "#d9560b", "#6b7280", "#1a7f4b"
 def trade_off_plot(figures: Figures, narrow: bool = False) -> bytes:
     """Draw accuracy against the share escalated. `narrow` suits a phone."""
     curve, accuracy = figures["curve"], figures["accuracy"]
-    figure, axes = _canvas("Share of texts escalated", measure_name(figures), narrow)
+    figure, axes = _canvas("Share of texts sent to the server", measure_name(figures), narrow)
     shares = curve["share"]
-    axes.plot(
-        shares, curve["oracle"], ":", color=GREEN, label="Oracle: a gate that knows the answers"
-    )
+    axes.plot(shares, curve["oracle"], ":", color=GREEN, label="The best that any gate could do")
     axes.plot(
         shares,
         curve["accuracy"],
         color=BLUE,
         linewidth=2,
-        label="This gate, with its 95% interval",
+        label="This model, with its likely range",
     )
     axes.fill_between(shares, curve["low"], curve["high"], color=BLUE, alpha=0.12, linewidth=0)
     ends = [accuracy["skim"], accuracy["reader"]]
-    axes.plot([0, 1], ends, "--", color=GREY, label="Naive: escalating at random")
+    axes.plot([0, 1], ends, "--", color=GREY, label="Sending texts at random")
     chosen = figures["escalated"], accuracy["cascade"]
-    axes.plot(*chosen, "o", color=ORANGE, markersize=9, clip_on=False, label="The chosen point")
+    axes.plot(*chosen, "o", color=ORANGE, markersize=9, clip_on=False, label="As set now")
     axes.set_xlim(0, 1)
     return _svg(figure, narrow)
 
 
 def confidence_plot(figures: Figures, narrow: bool = False) -> bytes:
     """Draw each confidence bucket's accuracy beside what the confidence claims."""
-    figure, axes = _canvas("Confidence", measure_name(figures), narrow)
+    right = "First label right" if figures["multilabel"] else "Answers right"
+    figure, axes = _canvas("Confidence", right, narrow)
     middle, claimed, actual, rows = np.array(
         [(b["from"] + 0.05, b["confidence"], b["accuracy"], b["rows"]) for b in figures["buckets"]]
     ).T
-    axes.bar(middle, actual, 0.09, color=BLUE, alpha=0.35, label=measure_name(figures))
+    axes.bar(middle, actual, 0.09, color=BLUE, alpha=0.35, label=right)
     axes.hlines(claimed, middle - 0.045, middle + 0.045, color=ORANGE, label="Mean confidence")
     for place, count in zip(middle, rows, strict=True):
         text, angle = f"{count:,.0f}{' ' if narrow else chr(10)}rows", 90 * narrow

@@ -50,6 +50,8 @@ def held_out_rows(data: str, reading: ReadOptions, cascade: Cascade) -> tuple[Ro
     # A model that keeps `IT` and `it` apart needs them kept apart in new rows too.
     apart = len({label.casefold() for label in cascade.labels}) < len(cascade.labels)
     reading = replace(reading, keep_label_case=reading.keep_label_case or apart)
+    remembered = cascade.info.settings.get("label_separator")
+    reading = replace(reading, label_separator=reading.label_separator or remembered)
     source = load(data, reading, cascade.policy.multilabel)
     tell_skipped(source)
     return source.test or source.valid or source.train, bool(source.test)

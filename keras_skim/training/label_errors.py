@@ -1,12 +1,12 @@
 """Rows whose label is likely wrong: those that a model fitted without them disputes most."""
 
-from typing import Any
-
 import numpy as np
 
-from keras_skim.data.rows import Rows, names_of
+from keras_skim.data.rows import Origin, Rows, names_of
 from keras_skim.data.splits import copies, folds_of
+from keras_skim.evaluation.result import Example
 from keras_skim.metrics.tradeoff import Floats
+from keras_skim.policy.offsets import label_thresholds
 from keras_skim.policy.task import Task
 from keras_skim.text.characters import UNSPACED_CLASS
 from keras_skim.training.reader.kernel_ridge import as_logits
@@ -17,33 +17,41 @@ _FOLDS, _MOST_CHARS, _MOST_TERMS = 5, 1_500, 60_000
 
 def label_errors(
     source: Rows, answered: Rows, scores: Floats, labels: list[str], task: Task
-) -> list[dict[str, Any]]:
+) -> list[Example]:
     """Rank rows of the user's file, from the out-of-fold `scores` of the `answered` texts.
 
-    Each has its `row`, `text`, `labels`, the labels that the model has `suggested`, and a `score`
-    from 0 to 1: how unlikely its own labels are.
+    An example's `answer` is the suggested labels, and its `confidence` how unlikely its own are.
     """
     place = {text: index for index, text in enumerate(answered.texts)}
     kept = [row for row, text in enumerate(source.texts) if text in place]
     rows = source.take(kept)
     scores, flags = scores[[place[text] for text in rows.texts]], rows.flags(labels)
-    suggested = task.decide(task.logits(scores)).chosen
+    logits = task.logits(scores)
     if task.multilabel:
-        doubt = np.where(flags, 1 - 2 * scores, 2 * scores - 1).max(1)
+        # A rare label's score seldom reaches a half, so each is held against its own threshold.
+        margins = logits + label_thresholds(task, logits, flags)
+        suggested = margins > 0
+        if flags.any(1).all():  # Where every row has a label, having none is no suggestion.
+            suggested[np.arange(len(rows)), margins.argmax(1)] = True
+        disputed = np.where(suggested != flags, np.abs(margins), 0)
+        missed, added = ((disputed * side).max(1) for side in (flags, ~flags))
+        doubt = np.tanh((missed + added) / 4)  # A swapped label shows as both.
     else:
+        suggested = task.decide(logits).chosen
         # A confusion that the model makes on many rows is likelier its own mistake than the row's.
         given = flags.T @ scores / scores.sum(0)  # [the label given, the label predicted]
         own, usual = scores[flags], (scores @ given.T)[flags]
         doubt = (1 - np.sqrt(own * usual)) * (own < scores.max(1))
     order = np.argsort(-doubt, kind="stable")[: max(int(_LISTED_SHARE * len(rows)), _FEWEST_LISTED)]
     return [
-        {
-            "row": rows.origins[row].row if rows.origins else kept[row] + 1,
-            "text": rows.texts[row],
-            "labels": list(names_of(rows.labels[row])),
-            "suggested": [labels[n] for n in np.flatnonzero(suggested[row])],
-            "score": round(float(doubt[row]), 4),
-        }
+        Example(
+            rows.texts[row],
+            rows.origins[row] if rows.origins else Origin("", kept[row] + 1),
+            list(names_of(rows.labels[row])),
+            [labels[n] for n in np.flatnonzero(suggested[row])],
+            float(doubt[row]),
+            "reader",
+        )
         for row in order.tolist()
         if doubt[row] > 0
     ]

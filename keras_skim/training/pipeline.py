@@ -7,11 +7,12 @@ from keras_skim.backend import keras, tf
 from keras_skim.conversion.check import check_skim, skim_outputs
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
+from keras_skim.evaluation.answer_key import AnswerKey
+from keras_skim.evaluation.measure import measure
+from keras_skim.evaluation.result import Evaluation
 from keras_skim.options import Options
 from keras_skim.policy.answers import Scores
 from keras_skim.policy.outcomes import HeldOut, Outcomes
-from keras_skim.report.measure import Report, build_report
-from keras_skim.report.page import report_files
 from keras_skim.runtime.calibration import outcomes_on
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.folder import SEEN
@@ -32,7 +33,7 @@ from keras_skim.training.skim.vocabulary import Vocabulary
 
 _NO_SAMPLE = (
     "These texts were made up or captured, so the figures say little about what users type. Set "
-    "the threshold on a sample of that: calibrate MODEL SAMPLE --max-loss 0.02 --no-labels"
+    "the threshold on a sample of that, with calibrate's --max-loss 0.02 and --no-labels."
 )
 
 
@@ -42,8 +43,8 @@ def seed_everything(seed: int) -> None:
     tf.config.experimental.enable_op_determinism()
 
 
-def train_cascade(plan: Plan, options: Options) -> tuple[Cascade, Report]:
-    """Return a cascade that holds all of its folder's files, and its report."""
+def train_cascade(plan: Plan, options: Options) -> tuple[Cascade, Evaluation]:
+    """Return a cascade that holds its folder's files but the report, and its figures."""
     data, encoder = plan.data, Encoder(plan.encoder) if plan.encoder else None
     seed_everything(options.seed)
     vectors = plan.encoder.name if plan.encoder else DEFAULT_VECTORS[options.recipe]
@@ -79,13 +80,15 @@ def train_cascade(plan: Plan, options: Options) -> tuple[Cascade, Report]:
     if trained.out_of_fold and data.sampled:
         gates = trained.out_of_fold.outcomes(cascade.policy).gate.tolist()
         extras[SEEN] = Seen.of(cascade).with_gates(data.train.texts, gates).content()
-    cascade, report = _measured(cascade, trained, plan, options.seed)
-    report.figures["same_label_as_keras"] = {k: v for k, v in agreement.items() if v is not None}
-    return cascade.changed(extras=extras | report_files(report)), report
+    same = {name: share for name, share in agreement.items() if share is not None}
+    cascade, evaluation = _measured(cascade, trained, plan, options.seed, same)
+    return cascade.changed(extras=extras), evaluation
 
 
-def _measured(cascade: Cascade, trained: Trained, plan: Plan, seed: int) -> tuple[Cascade, Report]:
-    """Return the cascade with its reader as shipped, and its report."""
+def _measured(
+    cascade: Cascade, trained: Trained, plan: Plan, seed: int, same_as_keras: dict[str, float]
+) -> tuple[Cascade, Evaluation]:
+    """Return the cascade with its reader as shipped, and its figures."""
     data, task = plan.data, cascade.policy.task
     if data.test:
         note(f"Measuring the files on {len(data.test):,} test rows")
@@ -94,15 +97,10 @@ def _measured(cascade: Cascade, trained: Trained, plan: Plan, seed: int) -> tupl
     # Time the reader itself, not its cache.
     cascade = Cascade.from_files(cascade.files, trained.reader.shipped())
     by_teacher = data.model_labelled and not (data.test and data.true_test)
-    notes = [*filter(None, [trained.reader.choice]), *data.notes]
-    texts = (data.test or data.train).texts
-    report = build_report(cascade, texts, outcomes, notes, not data.test, by_teacher)
-    if by_teacher and not data.sampled:
-        report.figures["notes"].append(_NO_SAMPLE)
-        report.examples.clear()
+    extra, suspects = {"same_label_as_keras": same_as_keras}, None
     if data.test and folded and not data.model_labelled:
         curve = folded.trade_off.curve
-        report.figures["out_of_fold_accuracy"] = {
+        extra["out_of_fold_accuracy"] = {
             "skim": curve[0].item(),
             "reader": curve[-1].item(),
         }
@@ -111,11 +109,23 @@ def _measured(cascade: Cascade, trained: Trained, plan: Plan, seed: int) -> tupl
         labels = data.labels[: outcomes.skim.shape[1]]
         if folded:
             scores = task.probabilities(folded.policy.combined(folded.skim, folded.reader))
-            report.suspect(label_errors(source, data.train, scores, labels, task))
+            suspects = label_errors(source, data.train, scores, labels, task)
         else:
             scores = out_of_fold_scores(source, labels, task, seed)
-            report.suspect(label_errors(source, source, scores, labels, task))
-    return cascade, report
+            suspects = label_errors(source, source, scores, labels, task)
+    made_up = by_teacher and not data.sampled
+    return cascade, measure(
+        cascade,
+        AnswerKey(data.test or data.train, cascade.labels, task.multilabel),
+        outcomes,
+        notes=[*filter(None, [trained.reader.choice]), *data.notes],
+        warnings=[_NO_SAMPLE] if made_up else [],
+        out_of_fold=not data.test,
+        model_labelled=by_teacher,
+        quote_texts=not made_up,
+        label_errors=suspects,
+        extra=extra,
+    )
 
 
 def _readers(external: External, data: Splits, options: Options) -> dict[str, TrainedReader]:

@@ -1,0 +1,1 @@
+"""What a model does on labelled rows, as figures. `report/` puts them into words."""
