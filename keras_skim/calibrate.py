@@ -32,6 +32,7 @@ from keras_skim.terminal import command_line, note, printable
     help="State that the model never learned from DATA, where its folder has no seen.json.",
 )
 @cli.llm_url_option
+@cli.llm_limit_option
 @cli.reading_options
 def calibrate(
     model: str,
@@ -44,6 +45,7 @@ def calibrate(
     threshold: float | None,
     unseen: bool,
     llm_url: str | None,
+    llm_limit: int,
     reading: ReadOptions,
 ) -> None:
     """Move a model's threshold, or a label's decision, without training it again.
@@ -59,7 +61,7 @@ def calibrate(
     targets = Options.from_keywords(**point, recall=recall, precision=precision).targets
     if no_labels and (max_loss is None or targets):
         raise SkimError("--no-labels goes with --max-loss, and with no target for a label.")
-    old = Cascade.load(model, llm_url=llm_url)
+    old = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
     if threshold is not None and not (data or point or targets):
         new, texts = recalibration.to_threshold(old, threshold)
     elif threshold is None and data is not None and targets:

@@ -13,6 +13,7 @@ from click.core import ParameterSource
 
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.errors import SkimError
+from keras_skim.options import DEFAULT_LLM_LIMIT
 from keras_skim.terminal import note
 
 PATH = click.Path(path_type=Path, readable=False)
@@ -36,7 +37,13 @@ max_loss_option = click.option(
 llm_url_option = click.option(
     "--llm-url",
     metavar="URL",
-    help="The OpenAI-compatible API of an llm:MODEL. OPENAI_API_KEY holds its key.",
+    help="The OpenAI-compatible API of an llm:MODEL. KERAS_SKIM_LLM_KEY holds its key.",
+)
+llm_limit_option = click.option(
+    "--llm-limit",
+    default=DEFAULT_LLM_LIMIT,
+    metavar="N",
+    help="The most requests to send the LLM. Cached answers are free.",
 )
 recall_option, precision_option = (
     click.option(

@@ -21,6 +21,7 @@ from keras_skim.terminal import note, printable
     help="State that a model whose folder has no seen.json never learned from DATA.",
 )
 @cli.llm_url_option
+@cli.llm_limit_option
 @cli.reading_options
 def compare(
     old: str,
@@ -29,17 +30,20 @@ def compare(
     json: bool,
     unseen: bool,
     llm_url: str | None,
+    llm_limit: int,
     reading: ReadOptions,
 ) -> None:
     """Measure two models on the same labelled rows, and say whether to ship the new one.
 
     It exits with 1 if the verdict is "Do not ship".
     """
+    from keras_skim.readers.chat_classifier import connect
     from keras_skim.report import comparison
     from keras_skim.runtime.cascade import Cascade
     from keras_skim.runtime.recalibration import held_out_rows
 
-    before, after = (Cascade.load(model, llm_url=llm_url) for model in (old, new))
+    llm = connect(llm_url, llm_limit)  # One limit for both models.
+    before, after = (Cascade.load(model, llm_url=llm) for model in (old, new))
     figures = comparison.compare(before, after, held_out_rows(data, reading, after)[0], unseen)
     if json:
         print(dumps(figures), flush=True)

@@ -52,7 +52,7 @@ class SkimClassifier(ClassifierMixin, BaseEstimator):
         precision: Mapping[Any, float] | None = None,
         descriptions: Mapping[Any, str] | None = None,
         llm_url: str | None = None,
-        llm_limit: int = DEFAULT_LLM_LIMIT,
+        llm_limit: int | None = DEFAULT_LLM_LIMIT,
     ) -> None:
         self.use, self.seed, self.recipe, self.vectors = use, seed, recipe, vectors
         self.pooling, self.gate, self.escalate, self.max_loss = pooling, gate, escalate, max_loss

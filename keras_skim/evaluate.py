@@ -29,6 +29,7 @@ from keras_skim.terminal import note, printable
     help="Where to write report.html. By default, MODEL gets evaluation.html.",
 )
 @cli.llm_url_option
+@cli.llm_limit_option
 @cli.reading_options
 def evaluate(
     model: str,
@@ -37,6 +38,7 @@ def evaluate(
     min_accuracy: float | None,
     report: Path | None,
     llm_url: str | None,
+    llm_limit: int,
     reading: ReadOptions,
 ) -> None:
     """Measure a model on labelled rows: the data's test rows, if it has several parts."""
@@ -55,7 +57,8 @@ def evaluate(
         raise SkimError(
             f"--min-accuracy is a share from 0 to 1, such as 0.9, not {min_accuracy:g}."
         )
-    cascade, commands = Cascade.load(model, llm_url=llm_url), Commands(checked_path(model))
+    cascade = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
+    commands = Commands(checked_path(model))
     rows, _ = held_out_rows(data, reading, cascade)
     key = AnswerKey(rows, cascade.labels, cascade.policy.multilabel)
     outcomes = outcomes_on(cascade, Rows(rows.texts, cascade.labels[:1] * len(rows)))

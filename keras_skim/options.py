@@ -64,7 +64,7 @@ class Options:
         recall: The least recall of some labels, such as `{"hate": 0.7}`.
         precision: The same for precision.
         llm_url: The OpenAI-compatible API of a reader or a teacher that is named `llm:MODEL`.
-        llm_limit: The most requests that the run may send to it.
+        llm_limit: The most requests that the run may send to it, or None for no limit.
 
     Example:
         Options.from_keywords(escalate=0.2, max_size="1MB")
@@ -85,7 +85,7 @@ class Options:
     recall: Mapping[str, float] = field(default_factory=dict)
     precision: Mapping[str, float] = field(default_factory=dict)
     llm_url: str | None = field(default=None, repr=False)
-    llm_limit: int = DEFAULT_LLM_LIMIT
+    llm_limit: int | None = DEFAULT_LLM_LIMIT
 
     @classmethod
     def from_keywords(cls, **given: Any) -> Self:
@@ -198,6 +198,13 @@ def _integer(name: str, value: object) -> int:
     return int(value)
 
 
+def checked_llm_limit(name: str, value: object) -> int | None:
+    """Return a number of requests, or None for no limit."""
+    if (limit := None if value is None else _integer(name, value)) and limit < 0:
+        raise SkimError("--llm-limit is a number of requests: 0 or more.")
+    return limit
+
+
 def checked_size(name: str, value: object) -> int:
     """Return bytes, or a size such as `1.5MB`, as bytes."""
     text = value if isinstance(value, str) else f"{checked_number(name, value):f}"
@@ -263,7 +270,7 @@ _CONVERTERS: dict[str, Callable[[str, Any], Any]] = {
     "teacher": _model,
     "unknown": _label,
     "llm_url": _name,
-    "llm_limit": _integer,
+    "llm_limit": checked_llm_limit,
     "reject": checked_number,
     "recall": _shares,
     "precision": _shares,

@@ -8,7 +8,7 @@ from typing import get_args
 
 import click
 
-from keras_skim.cli import MODEL_HELP, PATH, json_option, llm_url_option, reading_options, run
+from keras_skim import cli
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.errors import SkimError
 from keras_skim.options import Use
@@ -17,7 +17,7 @@ from keras_skim.terminal import note
 _DATA_FILE = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|xlsx|parquet)(\.gz)?$", re.IGNORECASE)
 
 
-@click.command(epilog=MODEL_HELP)
+@click.command(epilog=cli.MODEL_HELP)
 @click.argument("model")
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
 @click.option(
@@ -29,7 +29,7 @@ _DATA_FILE = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|xlsx|parquet)(\.gz)?$", r
 )
 @click.option(
     "--output",
-    type=PATH,
+    type=cli.PATH,
     help="Write the input's table, with the results added, to this .csv or .tsv file. "
     "For several inputs, give a folder.",
 )
@@ -56,10 +56,11 @@ _DATA_FILE = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|xlsx|parquet)(\.gz)?$", r
     "or 30 for an LLM.",
 )
 @click.option("--ray", metavar="ADDRESS", help="Answer the inputs on this Ray cluster, or 'auto'.")
-@llm_url_option
+@cli.llm_url_option
+@cli.llm_limit_option
 @click.option("--scores", is_flag=True, help="Add every label's probability.")
-@json_option
-@reading_options
+@cli.json_option
+@cli.reading_options
 def predict(
     model: str,
     texts: tuple[str, ...],
@@ -71,6 +72,7 @@ def predict(
     deadline: float | None,
     ray: str | None,
     llm_url: str | None,
+    llm_limit: int,
     scores: bool,
     json: bool,
     reading: ReadOptions,
@@ -80,10 +82,12 @@ def predict(
     from keras_skim.bulk.drift import drift_line, tally
     from keras_skim.runtime.cascade import Cascade, load_for
 
-    if texts and server is None and deadline is None:
-        cascade = load_for(texts, use, model, llm_url)
+    if texts and (server, deadline, llm_url) == (None, None, None):
+        cascade = load_for(texts, use, model)
     else:
-        cascade = Cascade.load(model, server, deadline=deadline, llm_url=llm_url)
+        cascade = Cascade.load(
+            model, server, deadline=deadline, llm_url=llm_url, llm_limit=llm_limit
+        )
     if bool(texts) == bool(inputs):
         raise SkimError("Give either texts after MODEL, or a file with --input.")
     if texts and (output or ray):
@@ -92,6 +96,9 @@ def predict(
         raise SkimError("--output writes a table and --json prints JSON. Give one of them.")
     if ray and server:
         raise SkimError("--ray runs the reader on the cluster, so it takes no --server.")
+    if ray and cascade.reader.llm and use != "skim":
+        ray = None
+        note("The LLM's key, limit and cache stay on this machine, so --ray is not used.")
     if texts:
         _refuse_file_names(texts)
         results = cascade.predict(texts, use, scores=scores)
@@ -127,4 +134,4 @@ def _refuse_file_names(texts: tuple[str, ...]) -> None:
 
 
 if __name__ == "__main__":
-    run(predict)
+    cli.run(predict)

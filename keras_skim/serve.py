@@ -29,6 +29,9 @@ from keras_skim.options import checked_size
 @click.option("--capture", type=PATH, metavar="FOLDER", help="Keep the texts, to train on later.")
 @click.option("--capture-limit", default="100MB", metavar="SIZE", help="The most to keep.")
 @llm_url_option
+@click.option(
+    "--llm-limit", type=int, metavar="N", help="The most requests to send the LLM. By default, any."
+)
 def serve(
     model: str,
     host: str,
@@ -40,6 +43,7 @@ def serve(
     capture: Path | None,
     capture_limit: str,
     llm_url: str | None,
+    llm_limit: int | None,
 ) -> None:
     """Serve the reader over HTTP, for the texts that devices escalate."""
     from keras_skim.data.capture import Capture
@@ -51,12 +55,14 @@ def serve(
 
     access = access_for(host, no_token, list(allow_origin))
     cascade, limit = (
-        Cascade.load(model, llm_url=llm_url),
+        Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit),
         checked_size("capture_limit", capture_limit),
     )
-    cascade.predict(["ready"], "reader")  # One that cannot start should say so here, and once.
+    llm = cascade.reader.llm.for_server(workers) if cascade.reader.llm else None
+    if llm is None:
+        cascade.predict(["ready"], "reader")  # One that cannot start says so here, and once.
     kept = Capture(checked_path(capture), limit) if capture else None
-    service = Service(cascade.files, access, install_litert() if demo else None, kept, cascade.llm)
+    service = Service(cascade.files, access, install_litert() if demo else None, kept, llm)
     del cascade
     launch(service, host, port, workers)
 

@@ -66,7 +66,7 @@ from keras_skim.terminal import command_line, printable
     "--capture wrote. Repeatable.",
 )
 @cli.llm_url_option
-@click.option("--llm-limit", default=Options.llm_limit, help="The most requests to send the LLM.")
+@cli.llm_limit_option
 @click.option("--unknown", metavar="LABEL", help="Answer this to a text that fits no other label.")
 @click.option(
     "--reject",

@@ -18,3 +18,11 @@ def completion(content, finish_reason="stop", **more):
 def chat(call):
     (label,) = oracle([text_of(call.asked)])[0]
     call.reply(completion(json.dumps({"label": label})))
+
+
+def error(message="", **more):
+    return {"error": {"message": message, **more}}
+
+
+def texts_sent(api):
+    return [text_of(asked) for _, asked in api.calls]

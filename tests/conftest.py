@@ -104,7 +104,7 @@ def released():
 @pytest.fixture(autouse=True)
 def no_token(monkeypatch):
     monkeypatch.delenv("KERAS_SKIM_TOKEN", raising=False)
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.delenv("KERAS_SKIM_LLM_KEY", raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -92,7 +92,9 @@ def test_a_mistake_in_a_file_is_one_message_after_the_earlier_files_answers(clus
     )
 
 
-def test_the_cluster_asks_an_llm_and_gives_several_labels(cluster, tmp_path):
+def test_with_a_cluster_an_llm_is_still_asked_and_a_text_gets_several_labels(
+    cluster, tmp_path, own_cache
+):
     (texts := tmp_path / "a.txt").write_text("The map is slow.\nSo slow now so great now, the map.")
     options = ["--input", texts, "--use", "reader", "--json", "--ray", cluster[0].address]
     with faking(chat) as api:

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -33,14 +34,14 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def key_and_short_waits(no_token, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+def key_and_short_waits(no_token, own_cache, monkeypatch):
+    monkeypatch.setenv("KERAS_SKIM_LLM_KEY", KEY)
     monkeypatch.setattr(client, "_FIRST_WAIT", 0.01)
 
 
 def answers(folder, api, texts=TEXTS, patience=25):
     with Cascade.load(folder, llm_url=api.url) as cascade:
-        cascade.reader.patience = patience
+        cascade.reader.llm.client.seconds = patience
         return cascade.predict(texts, "reader")
 
 
@@ -125,7 +126,12 @@ def test_an_api_that_is_down_gives_fallbacks_and_one_warning_without_the_key(
 
 @pytest.mark.parametrize(
     ("status", "cause"),
-    [(401, "OPENAI_API_KEY"), (404, "no chat model"), (307, "--llm-url"), (400, "rejects every")],
+    [
+        (401, "KERAS_SKIM_LLM_KEY"),
+        (404, "no chat model"),
+        (307, "--llm-url"),
+        (400, "rejects every"),
+    ],
 )
 def test_a_mistake_in_the_set_up_is_an_error_without_the_key(folder, status, cause):
     with (
@@ -135,24 +141,6 @@ def test_a_mistake_in_the_set_up_is_an_error_without_the_key(folder, status, cau
         done = verb("predict", folder, TEXTS[0], "--use", "reader", "--llm-url", api.url)
     assert (done.returncode, cause in done.stderr, elsewhere.calls) == (2, True, [])
     assert KEY not in done.stdout + done.stderr
-
-
-def test_retry_after_is_followed(folder):
-    times = []
-
-    def answer(call):
-        times.append(time.monotonic())
-        return chat(call) if times[1:] else call.reply({}, 429, Retry_After="1")
-
-    with faking(answer) as api:
-        assert answers(folder, api, TEXTS[:1])[0].source == "reader"
-    assert times[1] - times[0] >= 1
-
-
-@pytest.mark.parametrize("option", ["logprobs", "temperature", "response_format"])
-def test_an_option_that_the_api_refuses_is_dropped(folder, option):
-    with faking(lambda call: call.reply({}, 400) if option in call.asked else chat(call)) as api:
-        assert [result.label for result in answers(folder, api)] == LABELS
 
 
 def test_a_folder_sends_nothing_without_an_address_whatever_the_environment_says(folder):
@@ -189,10 +177,38 @@ def test_a_server_waits_for_a_slow_llm_side_by_side_and_marks_its_fallbacks(fold
         assert served.metric("keras_skim_fallbacks_total") == 2
 
 
-def test_evaluate_asks_about_each_row_once(folder, tmp_path):
+def test_every_verb_says_what_it_sends_stops_at_the_limit_and_shares_one_cache(
+    folder, tmp_path, own_cache
+):
+    model, table = shutil.copytree(folder, tmp_path / "model"), new_table(tmp_path, 60)
+    commands = [
+        ("evaluate", model, table, "--json"),
+        ("predict", model, "--input", table, "--use", "reader"),
+        ("compare", model, folder, table),
+        ("calibrate", model, table, "--max-loss", "0.2"),
+    ]
     with faking(chat) as api:
-        done = verb("evaluate", folder, new_table(tmp_path, 60), "--json", "--llm-url", api.url)
-    assert (json.loads(done.stdout)["accuracy"]["reader"], len(api.calls)) == (1, 60)
+        for command in commands:
+            done = verb(*command, "--llm-url", api.url, "--llm-limit", 3)
+            assert (done.returncode, "Nothing was sent" in done.stderr) == (2, True), done.stderr
+        assert api.calls == []
+        done = verb(*commands[0], "--llm-url", api.url, "--llm-limit", 60)
+        assert json.loads(done.stdout)["accuracy"]["reader"] == 1
+        assert "60 requests and about" in done.stderr
+        assert str(own_cache / "llm") in done.stderr
+        for command in commands[1:]:
+            done = verb(*command, "--llm-url", api.url, "--llm-limit", 0)
+            assert (done.returncode < 2, "cached answers" in done.stderr) == (True, True)
+    assert len(api.calls) == 60
+
+
+def test_a_server_pays_once_keeps_nothing_on_disk_and_falls_back_at_its_limit(folder, own_cache):
+    with faking(chat) as api:
+        with serving("--llm-url", api.url, "--llm-limit", "3", model=folder) as served:
+            device = Cascade.load(folder, served.url)
+            sources = [device.predict([TEXTS[n]], "reader")[0].source for n in (0, 0, 1, 2, 0)]
+        assert sources == ["reader", "reader", "reader", "fallback", "reader"]
+    assert (len(api.calls), (own_cache / "llm").exists()) == (3, False)
 
 
 @pytest.mark.usefixtures("tiny")

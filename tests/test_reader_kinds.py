@@ -66,7 +66,13 @@ def remote(folder):
 
 @contextmanager
 def llm(folder):
-    with faking(chat) as api, faking(lambda call: call.reply({"choices": []})) as failing:
+    with (
+        faking(chat) as api,
+        faking(lambda call: call.reply({}, 500)) as failing,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("KERAS_SKIM_CACHE", str(folder / "cache"))
+        patch.setattr("keras_skim.network.chat._FIRST_WAIT", 0.001)
         yield Sample(
             unpacked("0.4.0-llm", folder),
             partial(Cascade.load, llm_url=api.url),
@@ -84,7 +90,7 @@ FACTORIES = {
 }
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(scope="module", params=[*KINDS, "remote"])
 def kind(request):
     return request.param
 
@@ -103,11 +109,11 @@ def reader(sample):
 
 
 def test_every_kind_has_a_factory():
-    assert set(FACTORIES) == set(KINDS)
+    assert set(FACTORIES) == {*KINDS, "remote"}
 
 
 def test_it_is_the_class_that_its_name_stands_for(kind, reader):
-    assert (type(reader), reader.kind) == (KINDS[kind], kind)
+    assert kind == "remote" or (type(reader), reader.kind) == (KINDS[kind], kind)
     assert reader.labels == sorted(set(ANSWERS))
     assert 0 < reader.cost("") <= reader.cost(TEXTS[0]) <= reader.cost("a b" * MAX_CHARS)
 
@@ -148,6 +154,9 @@ def test_it_answers_alike_after_saving_and_loading(sample, tmp_path):
 
 
 def test_it_loads_from_its_content_or_says_how_to_pass_it_again(kind, reader):
+    if kind == "remote":
+        pytest.skip("No folder names a server.")
+
     def answer():
         return KINDS[kind].load(reader.content, reader.labels)(TEXTS[:9])
 

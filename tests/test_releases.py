@@ -26,8 +26,8 @@ SAVED = {
 }
 
 
-@pytest.fixture(scope="module")
-def llm_url():
+@pytest.fixture
+def llm_url(own_cache):
     with faking(chat) as llm:
         yield llm.url
 

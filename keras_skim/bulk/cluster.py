@@ -51,7 +51,7 @@ def answer_on_ray(
             _answer,
             batch_size=None,
             num_cpus=1,
-            fn_args=[[ray.put((cascade.files, None, cascade.llm))]],
+            fn_args=[[ray.put(cascade.files)]],
         )
         for batch in answers.iter_batches(batch_size=None):
             for number, part in map(pickle.loads, batch["item"]):
@@ -121,4 +121,4 @@ def _opened(reference: Any) -> Cascade:
     """Open the model once in each worker."""
     import ray
 
-    return Cascade.from_files(*ray.get(reference))
+    return Cascade.from_files(ray.get(reference))

@@ -210,7 +210,7 @@ def _costs(model: Model, texts: list[str], escalated: float | None) -> Figures:
     """Measure sizes and times. `escalated` replaces the share that the timed texts would give."""
     files = {"skim": model.files.skim, "reader": model.files.reader}
     # Another service would charge for being timed.
-    uses = get_args(Use) if model.reader.concurrency == 1 else ("skim",)
+    uses = ("skim",) if model.reader.llm else get_args(Use)
     times = {use: microseconds(model.predict, texts, use) for use in uses}
     if escalated is not None and "reader" in times:  # A model escalates few texts that it learned.
         times["cascade"] = times["skim"] + escalated * (times["reader"] - times["skim"])

@@ -1,1 +1,1 @@
-"""HTTP between a client and the server: the wire format, connections and the circuit breaker."""
+"""HTTP clients: for the server of `keras-skim serve`, and for an LLM's chat API."""

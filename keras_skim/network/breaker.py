@@ -10,13 +10,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 1.0, 30.0
 class Breaker:
     """After a failure, lets one call try again after a pause that doubles while failures last.
 
-    Example:
-        if (started := breaker.attempt(seconds=2)) is not None:
-            try:
-                call_the_server()
-                breaker.succeeded()
-            except OSError:
-                breaker.failed(started)
+    Call `attempt` before each call, and `succeeded` or `failed` after it.
     """
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:

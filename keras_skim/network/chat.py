@@ -1,173 +1,256 @@
-"""Asking a chat model for JSON, over any OpenAI-compatible API.
+"""Getting one completion from an OpenAI-compatible API, whatever options and load it can take.
 
-Nothing that the API sends back is quoted in an error or a log, since it may repeat the key.
+When a request fails, the cause may be its text or may be the service. A probe, which is the same
+request with a harmless text, tells the two apart. So one user's text never costs others their
+answers, and never changes the options that they are asked with.
 """
 
 import json
-import math
 import random
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple
-
-import openai
+from dataclasses import dataclass, field
+from typing import Any
 
 from keras_skim.errors import SkimError
-from keras_skim.network.endpoint import KEY_VARIABLE, Endpoint
-from keras_skim.network.transport import checked_url
+from keras_skim.network.chat_messages import (
+    Completion,
+    Fault,
+    Messages,
+    NoAnswerError,
+    RefusedTextError,
+    read_reply,
+)
+from keras_skim.network.llm_keys import KEY_VARIABLE
+from keras_skim.network.transport import Transport
 from keras_skim.network.wire import is_loopback
 
-Messages = list[dict[str, str]]
-_TRIES, _FIRST_WAIT, _REQUEST_SECONDS = 4, 0.5, 60
-_LOGPROBS = {"logprobs": True, "top_logprobs": 20}
-_STEADY = {"temperature": 0, "max_tokens": 1024}
-# From the most that is of use to the least that will do. Reasoning models refuse log-probabilities,
-# `temperature` and `max_tokens`, and some servers refuse `response_format`.
-_DIALECTS: tuple[tuple[bool, dict[str, Any]], ...] = (
-    (True, _STEADY | _LOGPROBS),
-    (True, _STEADY),
-    (True, {"max_completion_tokens": 4096}),
-    (False, _STEADY),
+_TRIES, _FIRST_WAIT, _LONGEST_WAIT = 3, 0.5, 20
+_REQUEST_SECONDS, _PROBE_SECONDS = 60, 4
+_THINKING_TOKENS = 4096
+_NO_THINKING = {"reasoning_effort": "none"}
+# The options that some API refuses, in the order in which they are given up if it names none.
+_OPTIONAL = (
+    "reasoning_effort",
+    "logprobs",
+    "temperature",
+    "max_tokens",
+    "response_format",
+    "max_completion_tokens",
 )
 
 
-class NoAnswerError(OSError):
-    """The model refused this one request, or its reply was empty, cut or not what was asked."""
+@dataclass
+class Patience:
+    """How long one text may take, with its retries.
 
+    Attributes:
+        seconds: The time that it gets at first.
+        longest: What that may grow to, while the API names a time to wait or works off its queue.
+        outlasts_outages: Whether to keep trying a service that worked earlier, and is now down.
+        stop: Set when the answer is no longer wanted.
+    """
 
-class Completion(NamedTuple):
-    """A reply's text and, where the API gives them, its tokens with their log-probabilities."""
+    seconds: float
+    longest: float
+    outlasts_outages: bool = False
+    stop: threading.Event = field(default_factory=threading.Event)
+    started: float = field(default_factory=time.monotonic)
 
-    content: str
-    tokens: list[dict[str, Any]]
+    def left(self) -> float:
+        """Return the seconds that are left."""
+        return self.started + self.seconds - time.monotonic()
+
+    def extend(self, seconds: float) -> None:
+        """Allow this much more time, up to `longest` in all."""
+        self.seconds = min(self.seconds + seconds, self.longest)
 
 
 class _RejectedError(Exception):
-    """A 400 or a 422: the fault of the request's options, or of its text."""
+    """The API rejected a request. The argument is its `Fault`."""
 
 
 class Chat:
-    """One model at one address. It is safe to use from several threads.
+    """One model, asked with one set of options. It is safe to use from several threads.
 
-    Example:
-        Chat(Endpoint.at("http://127.0.0.1:8080/v1"), "smol").complete(messages, schema, 25)
+    Args:
+        transport: The connections to the API.
+        options: The request's fields apart from its messages. Those that are refused are dropped.
+        count_request: Called before each request. It raises to keep the request from being sent.
     """
 
-    def __init__(self, endpoint: Endpoint, model: str) -> None:
-        self._model, self._url = model, checked_url(endpoint.url, "--llm-url")
-        self._dialect, self._negotiating, self._resume = 0, threading.Lock(), 0.0
-        try:
-            # A redirect would send the text elsewhere, and so would a proxy for this machine.
-            http = openai.DefaultHttpxClient(
-                follow_redirects=False, trust_env=not is_loopback(self._url.host)
-            )
-        except (ImportError, ValueError):
-            raise SkimError("The proxy in HTTPS_PROXY or ALL_PROXY cannot be used.") from None
-        # The SDK's own retries know no deadline, and no other thread's Retry-After.
-        self._client = openai.OpenAI(
-            base_url=endpoint.url, api_key=endpoint.key or "none", max_retries=0, http_client=http
-        )
+    def __init__(
+        self, transport: Transport, options: Mapping[str, Any], count_request: Callable[[], None]
+    ) -> None:
+        self._transport, self._options, self._count = transport, dict(options), count_request
+        self._negotiating, self._thinking_seen = threading.Lock(), False
+        self._accepted: dict[str, Any] | None = None  # The options of the last completion.
+        self._mistake: tuple[float, str] = (0.0, "")  # When a probe last found one, and what.
+        self._resume = 0.0  # A rate limit pauses every thread until then.
+        self._answered_at = self._latest_answered_request = 0.0
+        if is_loopback(transport.url.host):  # A local model may think until the request times out.
+            self._turn_thinking_off()
 
-    def complete(self, messages: Messages, schema: Mapping[str, Any], seconds: float) -> Completion:
-        """Return the model's reply, within about this many seconds.
+    def complete(self, messages: Messages, patience: Patience) -> Completion:
+        """Return the model's reply.
 
         Raises:
-            NoAnswerError: If it has none for these messages.
+            NoAnswerError: If the service works, but has no answer to these messages.
             OSError: If it is out of reach, or overloaded.
-            SkimError: If the key, the address or the model's name is wrong.
+            SkimError: If the key, the credit, the address or the model's name is at fault.
         """
-        end, dialect = time.monotonic() + seconds, self._dialect
-        with suppress(_RejectedError):
-            return self._retrying(messages, schema, dialect, end)
-        # A text of our own finds the options that the API takes, so no user's text changes them.
         probe = [*messages[:-1], {"role": "user", "content": '{"text": "Hello"}'}]
-        with self._negotiating:
-            if self._dialect == dialect:
-                self._dialect = self._first_accepted(probe, schema, end)
-        if self._dialect != dialect:
-            with suppress(_RejectedError):
-                return self._retrying(messages, schema, self._dialect, end)
-        raise NoAnswerError("it rejected the text")
-
-    def close(self) -> None:
-        """Close the connections."""
-        self._client.close()
-
-    def _first_accepted(self, probe: Messages, schema: Mapping[str, Any], end: float) -> int:
-        for dialect in range(self._dialect, len(_DIALECTS)):
-            with suppress(_RejectedError):
-                with suppress(NoAnswerError):
-                    self._retrying(probe, schema, dialect, end)
-                return dialect
-        raise SkimError(
-            f"{self._url} rejects every request (HTTP 400). Check that it has the chat model "
-            f"{self._model!r}, with a context that holds the labels and their descriptions."
-        )
-
-    def _retrying(
-        self, messages: Messages, schema: Mapping[str, Any], dialect: int, end: float
-    ) -> Completion:
-        cause, start = "it asked to be left alone", 0.0
-        for attempt in range(_TRIES):
-            while (start := max(start, self._resume)) > time.monotonic() and start < end:
-                time.sleep(max(start - time.monotonic(), 0))
-            if max(start, time.monotonic()) >= end:
-                break
+        tries = _TRIES
+        while True:
+            options, began = self._options, time.monotonic()
             try:
-                return _completion(self._post(messages, schema, dialect, end))
-            except openai.APIStatusError as error:
-                status, wait = error.status_code, _retry_after(error.response.headers)
-                cause, self._resume = f"HTTP {status}", max(self._resume, time.monotonic() + wait)
-            except openai.OpenAIError as error:
-                status, cause = 503, type(error).__name__
-            self._raise_unless_passing(status)
-            start = time.monotonic() + _FIRST_WAIT * 2**attempt * random.uniform(1, 1.5)
+                reply = self._with_retries(messages, options, patience, tries)
+            except _RejectedError as rejected:
+                self._negotiate(probe, options, rejected.args[0], patience, began)
+                continue
+            except OSError as error:
+                late = isinstance(error, TimeoutError)
+                others_answered = tries == 1 or (late and self._answered_at > began)
+                if others_answered or self._is_up(probe, patience):
+                    if late or tries == 1:
+                        raise RefusedTextError(f"The request failed ({error}).") from None
+                    tries = 1  # An outage may have ended just now.
+                elif late or not (patience.outlasts_outages and self._accepted):
+                    raise
+                continue
+            if reply.thought:
+                self._turn_thinking_off()
+            if reply.content or not reply.thought or self._options is options:
+                return reply
+            patience.extend(time.monotonic() - began)
+
+    def _turn_thinking_off(self) -> None:
+        """This is not the default, since hosted models that cannot think refuse the option."""
+        with self._negotiating:
+            if not self._thinking_seen:
+                self._thinking_seen, self._options = True, self._options | _NO_THINKING
+
+    def _negotiate(
+        self, probe: Messages, sent: dict[str, Any], fault: Fault, patience: Patience, began: float
+    ) -> None:
+        """After a rejection, find options that the API takes. Raise if they were not the cause."""
+        status = fault.status
+        with self._negotiating:
+            if self._mistake[0] > began:
+                raise SkimError(self._mistake[1])
+            options = self._options
+            unexplained = sent is not self._accepted or fault.no_credit or fault.wrong_key
+            while unexplained and self._options is sent:
+                try:
+                    with suppress(NoAnswerError):
+                        self._with_retries(probe, options, patience)
+                    self._options = self._accepted = options
+                    break
+                except _RejectedError as rejected:
+                    fault = rejected.args[0]
+                fewer = _with_one_option_less(options, fault.said)
+                if fault.no_credit or fault.wrong_key or not fewer:
+                    self._mistake = time.monotonic(), self._explain(fault)
+                    raise SkimError(self._mistake[1])
+                options = fewer
+        if self._options is sent:
+            raise RefusedTextError(f"The API rejected the text (HTTP {status}).")
+
+    def _is_up(self, probe: Messages, patience: Patience) -> bool:
+        if patience.stop.is_set() or self._resume > time.monotonic():
+            return False
+        seconds = max(patience.left(), min(_PROBE_SECONDS, patience.seconds))
+        try:
+            reply = self._post(probe, self._options, Patience(seconds, seconds))
+        except (OSError, NoAnswerError) as error:
+            return isinstance(error, NoAnswerError)
+        return isinstance(reply, Completion)
+
+    def _with_retries(
+        self, messages: Messages, options: dict[str, Any], patience: Patience, tries: int = _TRIES
+    ) -> Completion:
+        """Try again after a failure. A rate limit uses no tries: it is waited out."""
+        cause, failures, start, backoff = "HTTP 429", 0, 0.0, _FIRST_WAIT
+        while failures < tries:
+            wait = max(start, self._resume) - time.monotonic()
+            if max(wait, 0) >= patience.left() or patience.stop.is_set():
+                raise TimeoutError(cause)
+            if wait > 0:
+                patience.stop.wait(wait)
+                continue
+            try:
+                reply = self._post(messages, options, patience)
+            except OSError as error:
+                reply, cause = Fault(503, "", 0), str(error)
+            else:
+                if isinstance(reply, Completion):
+                    return reply
+                cause = f"HTTP {reply.status}"
+            if reply.rejection:
+                raise _RejectedError(reply)
+            if reply.no_credit or (reply.status < 500 and reply.status not in (408, 409, 429)):
+                raise SkimError(self._explain(reply))
+            start = time.monotonic() + max(reply.retry_delay, backoff * random.uniform(1, 1.5))
+            backoff = min(2 * backoff, _LONGEST_WAIT)
+            failures += reply.status != 429
+            if reply.retry_delay:
+                self._resume = max(self._resume, time.monotonic() + reply.retry_delay)
+                patience.extend(reply.retry_delay)
         raise ConnectionError(cause)
 
-    def _post(self, messages: Any, schema: Mapping[str, Any], dialect: int, end: float) -> bytes:
-        structured, options = _DIALECTS[dialect]
-        if structured:
-            named = {"name": "answer", "strict": True, "schema": schema}
-            options = options | {"response_format": {"type": "json_schema", "json_schema": named}}
-        timeout = min(end - time.monotonic(), _REQUEST_SECONDS)
-        create = self._client.chat.completions.with_raw_response.create
-        return create(model=self._model, messages=messages, timeout=timeout, **options).content
+    def _post(
+        self, messages: Messages, options: dict[str, Any], patience: Patience
+    ) -> Completion | Fault:
+        self._count()
+        sent, seconds = time.monotonic(), min(patience.left(), _REQUEST_SECONDS)
 
-    def _raise_unless_passing(self, status: int) -> None:
-        if status in (400, 413, 422):
-            raise _RejectedError
-        if status in (401, 403):
-            raise SkimError(f"{self._url} refused the key (HTTP {status}). Set {KEY_VARIABLE}.")
-        if status < 500 and status not in (408, 409, 429):
-            raise SkimError(
-                f"{self._url} has no chat model {self._model!r} (HTTP {status}). Check the name, "
-                "and --llm-url, which usually ends in /v1."
+        def time_in_queue() -> float:
+            # Ollama answers one request at a time, in order. Until a later request overtakes this
+            # one, its time counts from the last answer.
+            queued = self._latest_answered_request < sent + 1
+            return max(self._answered_at - sent, 0) if queued else 0
+
+        body = json.dumps(options | {"messages": messages}).encode()
+        spare = patience.longest - patience.seconds
+        response = self._transport.post("/chat/completions", body, seconds, time_in_queue, spare)
+        reply = read_reply(response.status, response.body)
+        if isinstance(reply, Fault):
+            return reply._replace(retry_delay=min(reply.retry_delay or response.retry_after, 600))
+        self._accepted, self._answered_at = options, time.monotonic()
+        self._latest_answered_request = max(self._latest_answered_request, sent)
+        return reply
+
+    def _explain(self, fault: Fault) -> str:
+        url, model, status = self._transport.url, self._options["model"], f"HTTP {fault.status}"
+        if fault.no_credit:
+            return f"The account at {url} has no credit left ({status}). Add some, and try again."
+        if fault.wrong_key or fault.status == 403:
+            return (
+                f"{url} refused the key ({status}). Set {KEY_VARIABLE} to a key that may use "
+                f"{model!r}. OPENAI_API_KEY is sent only to OpenAI's own address."
             )
-
-
-def _completion(body: bytes) -> Completion:
-    try:
-        choice = json.loads(body)["choices"][0]
-        content, tokens = (
-            choice["message"]["content"],
-            (choice.get("logprobs") or {}).get("content"),
+        if fault.rejection:
+            return (
+                f"{url} rejects every request ({status}). Check that it has the chat model "
+                f"{model!r}, with a context that holds the labels and their descriptions."
+            )
+        return (
+            f"{url} has no chat model {model!r} ({status}). Check the name, and --llm-url, which "
+            "usually ends in /v1."
         )
-        whole = choice.get("finish_reason") not in ("length", "content_filter")
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise NoAnswerError("its reply is no chat completion") from None
-    if not (whole and isinstance(content, str) and content):
-        raise NoAnswerError("its reply was a refusal, empty or cut")
-    return Completion(content, tokens or [])
 
 
-def _retry_after(headers: Mapping[str, str]) -> float:
-    """Read the seconds to wait, or a date. Over ten minutes counts as that."""
-    value, seconds = headers.get("retry-after", ""), 0.0
-    with suppress(ValueError):
-        seconds = parsedate_to_datetime(value).timestamp() - time.time()
-    with suppress(ValueError):
-        seconds = float(value)
-    return min(seconds, 600) if math.isfinite(seconds) else 0
+def _with_one_option_less(options: dict[str, Any], said: str) -> dict[str, Any] | None:
+    """Give up the option that an error names, or else the next one. None if none is left."""
+    present = [name for name in _OPTIONAL if name in options]
+    if not present:
+        return None
+    name = next((name for name in present if name in said), present[0])
+    if name == "logprobs" and options["top_logprobs"] > 5:  # Some servers allow no more.
+        return options | {"top_logprobs": 5}
+    fewer = {key: value for key, value in options.items() if key not in (name, f"top_{name}")}
+    if name == "max_tokens":  # OpenAI's reasoning models take it under another name.
+        fewer["max_completion_tokens"] = options[name] + _THINKING_TOKENS
+    return fewer

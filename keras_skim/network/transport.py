@@ -1,9 +1,12 @@
 """POSTing JSON over kept connections, with one deadline for every phase of the exchange."""
 
 import os
-import queue
+import re
 import threading
 import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
 import httpx
@@ -24,43 +27,46 @@ class Reply(NamedTuple):
 
 
 class Transport:
-    """The connections to one server.
-
-    Example:
-        transport = Transport("http://127.0.0.1:8000", token=None)
-        transport.post("/v1/read", b'{"texts": ["Love it"]}', seconds=2).status  # 200
-    """
+    """The connections to one server. Each request has the `headers`. No redirect is followed."""
 
     _process: int  # Whose connections they are.
 
-    def __init__(self, server: str, token: str | None) -> None:
+    def __init__(self, server: str, headers: Mapping[str, str]) -> None:
         self.url = checked_url(server, "The server's address")
         self._headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
-        if token:
-            self._headers["Authorization"] = f"Bearer {token}"
+        self._headers |= headers
         self._connect()
 
-    def post(self, path: str, body: bytes, seconds: float) -> Reply:
+    def post(
+        self,
+        path: str,
+        body: bytes,
+        seconds: float,
+        extra: Callable[[], float] = float,
+        most_extra: float = 0,
+    ) -> Reply:
         """Return the reply, or raise `OSError` if there is none in time.
 
         httpx limits each read, but not a name lookup or a reply that drips. So the exchange has a
-        thread of its own, and the caller stops waiting for it.
+        thread of its own, and the caller stops waiting for it. When the `seconds` are over,
+        `extra` says how many to add to them, up to `most_extra`.
         """
         if self._process != os.getpid():  # A fork must not read answers meant for its parent.
             self._connect()
-        outcome: queue.SimpleQueue[Reply | Exception] = queue.SimpleQueue()
+        outcome: list[Reply | Exception] = []
+        end, abandoned = time.monotonic() + seconds, threading.Event()
 
         def exchange() -> None:
             try:
-                outcome.put(self._exchange(path, body, seconds))
+                outcome.append(self._exchange(path, body, seconds + most_extra, abandoned))
             except Exception as error:
-                outcome.put(error)
+                outcome.append(error)
 
-        threading.Thread(target=exchange, daemon=True).start()
-        try:
-            reply = outcome.get(timeout=seconds)
-        except queue.Empty:
-            reply = httpx.TimeoutException("")
+        (thread := threading.Thread(target=exchange, daemon=True)).start()
+        while not outcome and (left := end + min(extra(), most_extra) - time.monotonic()) > 0:
+            thread.join(left)
+        reply = outcome[0] if outcome else httpx.TimeoutException("")
+        abandoned.set()
         if isinstance(reply, httpx.TimeoutException):
             raise TimeoutError("no answer before the deadline")
         if isinstance(reply, httpx.HTTPError):
@@ -94,15 +100,26 @@ class Transport:
             ) from error
         self._process = os.getpid()
 
-    def _exchange(self, path: str, body: bytes, seconds: float) -> Reply:
-        end, content = time.monotonic() + seconds, bytearray()
+    def _exchange(
+        self, path: str, body: bytes, seconds: float, abandoned: threading.Event
+    ) -> Reply:
+        content = bytearray()
         with self._client.stream("POST", path, content=body, timeout=seconds) as response:
             for chunk in response.iter_raw():
                 content += chunk
-                if len(content) > _MAX_REPLY_BYTES or time.monotonic() > end:
+                if len(content) > _MAX_REPLY_BYTES or abandoned.is_set():
                     raise ConnectionError("the answer does not end")
-        wait = response.headers.get("Retry-After", "")
-        return Reply(response.status_code, bytes(content), float(wait) if wait.isdecimal() else 0)
+        wait = _seconds_to_wait(response.headers.get("Retry-After", ""))
+        return Reply(response.status_code, bytes(content), wait)
+
+
+def _seconds_to_wait(retry_after: str) -> float:
+    """Read a `Retry-After` header, which holds seconds or a date."""
+    if re.fullmatch(r"\d{1,9}(\.\d+)?", retry_after):
+        return float(retry_after)
+    with suppress(ValueError, OverflowError):
+        return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0)
+    return 0
 
 
 def checked_url(server: str, name: str) -> httpx.URL:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.interpreter import Signatures
-from keras_skim.readers.protocol import Probabilities, Reader
+from keras_skim.readers.protocol import Probabilities, SavedReader
 from keras_skim.text.batching import map_batches
 from keras_skim.text.encoding import code_points, pad
 
@@ -16,12 +16,8 @@ from keras_skim.text.encoding import code_points, pad
 _PADDING_ROWS = 2
 
 
-class BiLSTMReader(Reader):
-    """Runs a file from `convert_bilstm` on LiteRT.
-
-    Example:
-        BiLSTMReader.load(Path("reader.tflite").read_bytes(), ["bad", "good"])(["Love it"])
-    """
+class BiLSTMReader(SavedReader):
+    """Runs a file from `convert_bilstm` on LiteRT."""
 
     kind, format_version = "bilstm", 1
 

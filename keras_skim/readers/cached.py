@@ -4,15 +4,14 @@ import hashlib
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from typing import Self
 
 import numpy as np
 
 from keras_skim.errors import SkimError
 from keras_skim.policy.answers import Scores
 from keras_skim.pretrained.cache import cache_folder
+from keras_skim.readers.llm import LLMReader
 from keras_skim.readers.protocol import Probabilities, Reader, ReaderUnavailableError
 from keras_skim.terminal import note, progress
 
@@ -30,33 +29,21 @@ class CachedReader(Reader):
     Args:
         reader: The reader to ask.
         persistent: Keep the answers in the user's cache too, so that an interrupted run resumes.
-            A reader with no content cannot be recognised again, so its answers stay in memory.
-        where: What else tells this reader from others with the same content.
+            Only a reader with content can be recognised again. An LLM has a cache of its own.
 
     Attributes:
         unanswered: The texts that the reader could not answer.
-
-    Example:
-        cached = CachedReader(reader)
-        cached(["Love it", "Love it"])  # The reader gets one text.
     """
 
-    def __init__(self, reader: Reader, persistent: bool = False, where: str = "") -> None:
-        self.uncached, self.labels, self.content = reader, reader.labels, reader.content
-        self.kind, self.format_version = reader.kind, reader.format_version
-        self.concurrency, self.deadline = reader.concurrency, reader.deadline
+    def __init__(self, reader: Reader, persistent: bool = False) -> None:
+        self.uncached, self.labels, self.llm = reader, reader.labels, reader.llm
+        self.kind, self.content = getattr(reader, "kind", ""), getattr(reader, "content", b"")
         self.unanswered: set[str] = set()
         self._path, self._even = ":memory:", np.full(len(self.labels), 0.5, np.float32).tobytes()
-        if persistent and reader.content:
+        if persistent and self.content:
             (folder := cache_folder() / "teachers").mkdir(mode=0o700, parents=True, exist_ok=True)
-            name = hashlib.sha256(reader.content + where.encode()).hexdigest()[:32]
-            self._path = str(folder / f"{name}.sqlite")
+            self._path = str(folder / f"{hashlib.sha256(self.content).hexdigest()[:32]}.sqlite")
         self._database: sqlite3.Connection | None = None
-
-    @classmethod
-    def load(cls, content: bytes, labels: list[str]) -> Self:
-        """Refuse: a cache is saved as the reader inside it."""
-        raise TypeError("Load the reader of the saved kind, and wrap that.")
 
     def read(self, texts: Sequence[str]) -> Probabilities:
         """Return the texts' probabilities."""
@@ -66,7 +53,7 @@ class CachedReader(Reader):
         """Ask the reader about the new texts, and store its answers as they come."""
         found, last_note = self._stored(texts), time.monotonic()
         new = [t for t in dict.fromkeys(texts) if t not in found and t not in self.unanswered]
-        before, quick = len(found), len(new) <= _BATCH and self.concurrency == 1
+        before, quick = len(found), len(new) <= _BATCH and not self.llm
         with progress("Reading", len(new), hidden=quick) as show:
             for answers in self._asked(new):
                 with self._connected() as database, database:
@@ -82,11 +69,6 @@ class CachedReader(Reader):
         table = np.frombuffer(joined, np.float32).reshape(len(texts), -1)
         return Scores(table[:, :count], table[:, count] if table.shape[1] > count else None)
 
-    def unasked(self, texts: Sequence[str]) -> list[str]:
-        """Return the different texts whose answers are not in the cache."""
-        found = self._stored(texts)
-        return [text for text in dict.fromkeys(texts) if text not in found]
-
     def close(self) -> None:
         """Close the cache. Answers that were only in memory are forgotten."""
         if self._database:
@@ -98,23 +80,19 @@ class CachedReader(Reader):
             raise SkimError(
                 f"The reader gave no answer to {len(missing):,} of {total:,} texts: it was out of "
                 "reach or too slow, or its replies were refusals, empty or cut. Check it, and run "
-                "this again." + " Its other answers are kept." * (self._path != ":memory:")
+                "this again." + " Its other answers are cached." * bool(self.llm)
             )
         if missing:
             note(f"The reader gave no answer to {len(missing):,} texts, left to the skim model.")
         self.unanswered.update(missing)
 
     def _asked(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
-        """Yield answers in batches or, where each is paid for, one by one."""
-        if self.concurrency == 1:
+        """Yield the answers in batches, or an LLM's one by one."""
+        if not isinstance(self.uncached, LLMReader):
             yield from (self._ask(texts[n : n + _BATCH]) for n in range(0, len(texts), _BATCH))
-            return
-        pool = ThreadPoolExecutor(self.concurrency)
-        try:
-            for future in as_completed([pool.submit(self._ask, [text]) for text in texts]):
-                yield future.result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        elif texts:
+            for text, row in zip(texts, self.uncached.llm.answers(texts), strict=True):
+                yield {} if np.isnan(row[0]) else {text: row.tobytes()}
 
     def _ask(self, texts: list[str]) -> dict[str, bytes]:
         try:

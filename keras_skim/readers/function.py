@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_skim.errors import SkimError, wrong_type
 from keras_skim.options import TextFunction
-from keras_skim.readers.protocol import Probabilities, Reader, ReaderUnavailableError
+from keras_skim.readers.protocol import Probabilities, ReaderUnavailableError, SavedReader
 from keras_skim.text.labels import LabelIndex, label_order
 
 _log = logging.getLogger("keras_skim")
@@ -19,7 +19,7 @@ _FORMS = (
 )
 
 
-class FunctionReader(Reader):
+class FunctionReader(SavedReader):
     """Checks a function's answers, and puts them in the order of the labels.
 
     An `OSError` from the function, such as a timeout, means that it is out of reach for now. With
@@ -29,12 +29,12 @@ class FunctionReader(Reader):
         unnamed: Whether the function has answered with bare rows, whose order is taken on trust.
 
     Example:
-        reader = FunctionReader(lambda texts: [{"good": 0.9} for _ in texts], ["bad", "good"])
-        reader(["Love it"])  # array([[0.1, 0.9]])
+        >>> reader = FunctionReader(lambda texts: [{"good": 0.75} for _ in texts], ["bad", "good"])
+        >>> reader(["Love it"]).tolist()
+        [[0.25, 0.75]]
     """
 
     kind, format_version = "function", 2
-    has_file = False
 
     def __init__(self, function: TextFunction, labels: list[str], multilabel: bool = False) -> None:
         if not callable(function):

@@ -1,4 +1,4 @@
-"""What every reader can do."""
+"""What every reader can do, and what a reader needs in order to be saved in a model folder."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -7,12 +7,11 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.network.endpoint import Endpoint
 from keras_skim.policy.answers import Answers, Scores
+from keras_skim.readers.chat_classifier import ChatClassifier
 from keras_skim.text.encoding import MAX_CHARS
 
 Probabilities = NDArray[np.float32]  # [texts, labels]
-DEFAULT_DEADLINE = 2.0
 _EMPTY_TEXT_MICROSECONDS = 20
 
 
@@ -30,39 +29,15 @@ class ReaderUnavailableError(OSError):
 
 
 class Reader(Protocol):
-    """Texts in, probabilities out. A teacher is a `Reader` too.
-
-    A kind implements `load` and `read`, and inherits the rest. Creating one must be cheap: start
-    a model when the first text needs it.
+    """Texts in, probabilities out. A reader implements `read`, and inherits the rest.
 
     Attributes:
-        kind: Its name in `KINDS` and in `model.json`.
-        format_version: The oldest folder format whose releases know this kind.
         labels: The order of the probabilities.
-        has_file: Whether a folder with this kind must hold `reader.tflite`.
-        content: What `load` needs, saved as `reader.tflite`. Empty if nothing can be saved.
-        stale: Whether its last answer came from another model than the skim file's.
-        concurrency: How many texts to ask about side by side. Over 1 for another service.
-        deadline: The seconds that a client should wait for a server that runs it.
-
-    Example:
-        reader = KINDS["bilstm"].load(Path("reader.tflite").read_bytes(), ["bad", "good"])
-        reader(["Love it"])  # array([[0.02, 0.98]])
+        llm: The LLM that it asks, if it asks one. Such a reader is slow, and costs money.
     """
 
-    kind: str
-    format_version: int
     labels: list[str]
-    has_file: bool = True
-    content: bytes = b""
-    stale: bool = False
-    concurrency: int = 1
-    deadline: float = DEFAULT_DEADLINE
-
-    @classmethod
-    @abstractmethod
-    def load(cls, content: bytes, labels: list[str]) -> Self:
-        """Return the reader whose `content` this is."""
+    llm: ChatClassifier | None = None
 
     @abstractmethod
     def read(self, texts: Sequence[str]) -> Probabilities:
@@ -77,10 +52,10 @@ class Reader(Protocol):
         return self.read(texts) if len(texts) else np.zeros((0, len(self.labels)), np.float32)
 
     def assess(self, texts: Sequence[str], all_scores: bool = True) -> Scores | Answers:
-        """Return all that it can tell of one text or more: by default, their probabilities.
+        """Return the probabilities of one text or more, and their typicality if it measures that.
 
-        A reader that has a measure of typicality adds it. One that is a whole cascade's other half
-        gives finished answers, which without `all_scores` may have only the best label's score.
+        A server gives finished answers instead. Without `all_scores`, those may have only the
+        best label's score.
         """
         return Scores(self(texts))
 
@@ -88,10 +63,26 @@ class Reader(Protocol):
         """Estimate the microseconds that a text takes. The server bounds its queue by this."""
         return min(len(text), MAX_CHARS) + _EMPTY_TEXT_MICROSECONDS
 
-    def connect(self, endpoint: Endpoint) -> None:
-        """Say where its model is. A kind that runs here ignores that."""
-        return
-
     def close(self) -> None:
         """Release its connections, if it has any."""
-        return
+        if self.llm:
+            self.llm.close()
+
+
+class SavedReader(Reader, Protocol):
+    """A kind of reader that a model folder can name. Loading it must be cheap.
+
+    Attributes:
+        kind: Its name in `KINDS` and in `model.json`.
+        format_version: The oldest folder format whose releases know this kind.
+        content: What `load` needs, saved as `reader.tflite`. If it is empty, there is no such file.
+    """
+
+    kind: str
+    format_version: int
+    content: bytes = b""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, content: bytes, labels: list[str]) -> Self:
+        """Return the reader whose `content` this is. It starts its model at the first text."""

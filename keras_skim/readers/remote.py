@@ -5,21 +5,22 @@ import logging
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from keras_skim.errors import ServerRefusedError, SkimError, wrong_type
 from keras_skim.network.breaker import Breaker
-from keras_skim.network.wire import MAX_TEXTS, READ_PATH, TOKEN_VARIABLE, bearer_token
+from keras_skim.network.wire import (
+    DEFAULT_DEADLINE,
+    MAX_TEXTS,
+    READ_PATH,
+    TOKEN_VARIABLE,
+    bearer_token,
+)
 from keras_skim.options import checked_number
 from keras_skim.policy.answers import Answers
-from keras_skim.readers.protocol import (
-    DEFAULT_DEADLINE,
-    Probabilities,
-    Reader,
-    ReaderUnavailableError,
-)
+from keras_skim.readers.protocol import Probabilities, Reader, ReaderUnavailableError
 from keras_skim.text.encoding import MAX_CHARS, without_surrogates
 
 if TYPE_CHECKING:
@@ -35,15 +36,14 @@ _log = logging.getLogger("keras_skim")
 class RemoteReader(Reader):
     """Asks a server, whose answers already combine its skim model and its reader.
 
-    `about` is what the skim file's `serving_info` gives.
+    No model folder names this reader, since a stranger's folder could then send texts anywhere.
 
-    Example:
-        reader = RemoteReader("http://127.0.0.1:8000", skim.info)
-        reader(["Love it"]).argmax(1)
+    Args:
+        about: What the skim file's `serving_info` gives.
+
+    Attributes:
+        stale: Whether the last answer came from another model than the skim file's.
     """
-
-    kind, format_version = "remote", 2
-    has_file = False
 
     def __init__(
         self,
@@ -63,13 +63,9 @@ class RemoteReader(Reader):
         self.deadline = about.get("deadline", DEFAULT_DEADLINE)
         self._ids = {label: number for number, label in enumerate(self.labels)}
         self._deadline, self._breaker = deadline, Breaker()
-        self._chars = _FIRST_CHARS
-        self._transport = Transport(server, bearer_token(token))
-
-    @classmethod
-    def load(cls, content: bytes, labels: list[str]) -> Self:
-        """Refuse: an address never comes from a folder, which could send texts anywhere."""
-        raise SkimError("This model's reader is on a server. Give its address with --server.")
+        self._chars, self.stale = _FIRST_CHARS, False
+        token = bearer_token(token)
+        self._transport = Transport(server, {"Authorization": f"Bearer {token}"} if token else {})
 
     def read(self, texts: Sequence[str]) -> Probabilities:
         """Return the scores of the server's answers."""

@@ -12,11 +12,7 @@ from keras_skim.text.pieces import Pieces
 
 
 class TransformerReader(WordPieceReader):
-    """Runs a file from `convert_transformer` on LiteRT.
-
-    Example:
-        TransformerReader.load(Path("reader.tflite").read_bytes(), ["bad", "good"])(["Love it"])
-    """
+    """Runs a file from `convert_transformer` on LiteRT."""
 
     kind, format_version = "transformer", 2
 

@@ -10,14 +10,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.readers.protocol import Reader
+from keras_skim.readers.protocol import SavedReader
 from keras_skim.text.encoding import MAX_CHARS
 from keras_skim.text.pieces import Pieces
 
 _SEQUENCE = 128  # Longer ones waste attention between texts, and shorter ones wait for the weights.
 
 
-class WordPieceReader(Reader):
+class WordPieceReader(SavedReader):
     """A reader whose file holds its tokenizer, and whose time grows with a text's pieces."""
 
     def __init__(self, content: bytes, labels: list[str], threads: int = 1) -> None:

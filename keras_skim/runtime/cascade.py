@@ -3,21 +3,24 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
 from keras_skim.errors import ServerRefusedError, SkimError, checked_path, wrong_type
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.network.endpoint import Endpoint
-from keras_skim.options import TextFunction, Use, check_choice
+from keras_skim.options import DEFAULT_LLM_LIMIT, TextFunction, Use, check_choice
 from keras_skim.policy.answers import READER_ALONE, Policy, Scores
 from keras_skim.readers import KINDS, FunctionReader, Reader, RemoteReader
+from keras_skim.readers.chat_classifier import connect
 from keras_skim.readers.protocol import ReaderUnavailableError
 from keras_skim.runtime import folder
 from keras_skim.runtime.manifest import ModelFiles, ModelInfo, damaged
 from keras_skim.runtime.results import FALLBACK, READER, Answered, Result, several
 from keras_skim.runtime.skim_file import SkimFile, Skimmed, open_skim
+
+if TYPE_CHECKING:
+    from keras_skim.network.llm import LLMClient
 
 _USES = get_args(Use)
 _ROUNDING = 1e-4  # A text's gate may differ this much between a list and a call of its own.
@@ -33,7 +36,6 @@ class Cascade:
         reader: The reader, in this process or behind a server.
         policy: What makes an escalated answer of the two models' probabilities.
         labels: The labels, in the order of the scores.
-        llm: The address that it was loaded with, if any.
 
     Example:
         cascade = Cascade.load("export/sst")
@@ -49,18 +51,18 @@ class Cascade:
         self.policy = policy or Policy(skim.multilabel, unknown, learned)
         self._files: ModelFiles | None = None
         self._origin: Path | None = None
-        self.llm: Endpoint | None = None
 
     @classmethod
     def from_files(
-        cls, files: ModelFiles, reader: Reader | None = None, llm: Endpoint | None = None
+        cls, files: ModelFiles, reader: Reader | None = None, llm: "LLMClient | None" = None
     ) -> Self:
         """Run a model that is in memory, with its own reader or with one of the user's."""
         info, policy = files.info, files.info.policy
         reader = reader or KINDS[info.reader].load(files.reader, policy.model_labels(info.labels))
-        if llm:
-            reader.connect(llm)
-        if reader.kind != info.reader:  # What was fitted to the model's own reader suits no other.
+        if llm and reader.llm:
+            reader.llm.client = llm
+        if isinstance(reader, FunctionReader) and info.reader != reader.kind:
+            # What was fitted to the model's own reader suits no other.
             policy = replace(
                 policy,
                 weights=READER_ALONE,
@@ -80,7 +82,8 @@ class Cascade:
         token: str | None = None,
         deadline: float | None = None,
         reader: TextFunction | None = None,
-        llm_url: str | None = None,
+        llm_url: "str | LLMClient | None" = None,
+        llm_limit: int | None = DEFAULT_LLM_LIMIT,
     ) -> Self:
         """Open a model.
 
@@ -93,8 +96,10 @@ class Cascade:
                 cut short.
             reader: A function from a list of texts to their probabilities, to read in place of
                 the folder's reader.
-            llm_url: The OpenAI-compatible API of a reader that is an LLM. `OPENAI_API_KEY` holds
-                its key.
+            llm_url: The OpenAI-compatible API of a reader that is an LLM. `KERAS_SKIM_LLM_KEY`
+                holds its key.
+            llm_limit: The most requests that this cascade may ever send there, or None for no
+                limit. Cached answers are free.
 
         Example:
             Cascade.load("runs/reviews")
@@ -114,10 +119,9 @@ class Cascade:
         info = files.info
         labels, multilabel = info.policy.model_labels(info.labels), info.policy.multilabel
         own = None if reader is None else FunctionReader(reader, labels, multilabel)
-        llm = None if llm_url is None else Endpoint.at(llm_url)
-        cascade = cls.from_files(files, own, llm)
+        cascade = cls.from_files(files, own, connect(llm_url, llm_limit))
         _check_together(cascade.skim, info, path)
-        cascade._origin, cascade.llm = path.absolute(), llm
+        cascade._origin = path.absolute()
         return cascade
 
     def predict(
@@ -182,7 +186,7 @@ class Cascade:
     @property
     def stale(self) -> bool:
         """Whether a server's last answer came from another model than this one."""
-        return self.reader.stale
+        return isinstance(self.reader, RemoteReader) and self.reader.stale
 
     def extras(self, names: tuple[str, ...]) -> dict[str, bytes]:
         """Return those of the named optional files that the model has, in memory or on disk."""
@@ -243,14 +247,14 @@ class Cascade:
         return answered
 
 
-def load_for(texts: Sequence[str], use: Use, path: str | Path, llm_url: str | None) -> Cascade:
+def load_for(texts: Sequence[str], use: Use, path: str | Path) -> Cascade:
     """Open a model to answer just these texts. Its reader is not kept unless one is escalated."""
-    if use != "reader" and llm_url is None:
+    if use != "reader":
         files = folder.read_model(path := checked_path(path), keep_reader=False)
         _check_together(skim := SkimFile(files.skim), files.info, path)
         if use == "skim" or skim(texts).gate.max() < skim.threshold - _ROUNDING:
             return Cascade(skim, FunctionReader.load(b"", files.info.labels), files.info.policy)
-    return Cascade.load(path, llm_url=llm_url)
+    return Cascade.load(path)
 
 
 def _check_together(skim: SkimFile, info: ModelInfo, path: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from keras_skim.errors import SkimError
 from keras_skim.policy.answers import Policy
-from keras_skim.readers import KINDS
+from keras_skim.readers import KINDS, FunctionReader
 
 FORMAT = "keras_skim"
 _POLICY_VERSION = 4  # Of a folder whose policy changes its answers.
@@ -92,7 +92,7 @@ def parse_manifest(content: bytes, folder: Path) -> tuple[ModelInfo, dict[str, s
         weights = {name: float(manifest["weights"][name]) for name in ("skim", "reader")}
         manifest["policy"] = Policy.from_json(manifest.get("policy", {}), weights)
         info = ModelInfo(**{name: manifest[name] for name in ModelInfo.__annotations__})
-        needed = [SKIM, READER] if KINDS[info.reader].has_file else [SKIM]
+        needed = [SKIM] if KINDS[info.reader] is FunctionReader else [SKIM, READER]
         return info, {name: manifest["sha256"][name] for name in needed}
     except SkimError:
         raise

@@ -23,7 +23,7 @@ def create_app(service: Service) -> FastAPI:
     """
     files, access, litert, capture, llm = service
     cascade, metrics = Cascade.from_files(files, llm=llm), Metrics()
-    if cascade.reader.concurrency == 1:  # Start the reader, so that no request waits for that.
+    if not cascade.reader.llm:  # Start the reader, so that no request waits for that.
         cascade.predict(["ready"], "reader")
     # The interactive docs would run another site's scripts on the page that holds the token.
     app = FastAPI(

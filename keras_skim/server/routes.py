@@ -58,7 +58,7 @@ def api_routes(cascade: Cascade, metrics: Metrics, capture: Capture | None) -> A
             raise HTTPException(502, _PROBLEMS[502]) from None
 
     cascade.reader.cost("")  # A reader that times itself does so before the first request.
-    local = cascade.reader.concurrency == 1
+    local = cascade.reader.llm is None
     batcher = Batcher(read_batch, cascade.reader.cost) if local else Overlapping(read_batch)
 
     @router.post(READ_PATH, response_model=ReadResponse, **_protected(*_PROBLEMS))

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keras_skim.data.capture import Capture
-from keras_skim.network.endpoint import Endpoint
+from keras_skim.network.llm import LLMClient
 from keras_skim.runtime.manifest import ModelFiles
 from keras_skim.server.access import Access
 
@@ -25,4 +25,4 @@ class Service(NamedTuple):
     access: Access
     litert: Path | None = None
     capture: Capture | None = None
-    llm: Endpoint | None = None
+    llm: LLMClient | None = None

@@ -11,9 +11,9 @@ from keras_skim.conversion.skim_file import convert_skim
 from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError, checked_path
 from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
+from keras_skim.network.wire import LLM_DEADLINE
 from keras_skim.options import BUILT_IN_READERS, DEFAULT_POOLING, Options
 from keras_skim.policy.answers import Policy
-from keras_skim.readers.protocol import DEFAULT_DEADLINE
 from keras_skim.runtime import folder
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.manifest import SKIM_VERSION, ModelFiles, ModelInfo
@@ -29,8 +29,8 @@ def export(
     reader, model_id = trained.reader.reader, _model_id(trained, data.answers)
     about: dict[str, Any] = {"format_version": 1, "model_id": model_id, "labels": data.answers}
     about["reject"] = policy.reject
-    if reader.deadline != DEFAULT_DEADLINE:
-        about["deadline"] = reader.deadline
+    if reader.llm:
+        about["deadline"] = LLM_DEADLINE
     if data.unknown:
         about["unknown"] = data.unknown
     if policy.multilabel:  # Clients that take the highest score for the answer must refuse it.

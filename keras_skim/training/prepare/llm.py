@@ -7,21 +7,23 @@ import numpy as np
 
 from keras_skim.data.rows import Rows, names_of
 from keras_skim.data.splits import Splits
-from keras_skim.errors import SkimError
-from keras_skim.network.endpoint import Endpoint
+from keras_skim.network.llm import LLMClient
 from keras_skim.options import LLM_PREFIX, Options
 from keras_skim.readers import LLMReader
 from keras_skim.readers.cached import CachedReader
+from keras_skim.readers.chat_classifier import ChatClassifier
 from keras_skim.readers.prompt import Prompt
-from keras_skim.terminal import note
 from keras_skim.training import settings
 
 _EXAMPLES, _EXAMPLES_A_LABEL, _EXAMPLE_CHARS = 16, 3, 400
-_PATIENCE_SECONDS = 180  # Training can wait out a rate limit.
-_BYTES_A_TOKEN, _FRAMING_TOKENS, _REPLY_TOKENS = 3.5, 5, 12
 
 
-def asked_llms(data: Splits, options: Options) -> dict[str, CachedReader]:
+def llm_client(options: Options) -> LLMClient | None:
+    """Return the client for all of a run's requests, which share one --llm-limit."""
+    return LLMClient(options.llm_url, options.llm_limit, "training") if options.llm_url else None
+
+
+def asked_llms(data: Splits, options: Options, client: LLMClient | None) -> dict[str, CachedReader]:
     """Return the run's LLMs by role, with their answers to the texts that are known by now.
 
     A reader teaches too, where there are unlabelled texts and no other teacher.
@@ -29,29 +31,34 @@ def asked_llms(data: Splits, options: Options) -> dict[str, CachedReader]:
     names = options.llms
     if data.unlabelled and "reader" in names and options.teacher is None:
         names["teacher"] = names["reader"]
-    if not names:
+    if not (names and client):
         return {}
     descriptions = {label: data.descriptions.get(label, "") for label in data.labels}
     prompt = Prompt("", descriptions, _examples(data, options.seed), data.train.multilabel)
-    readers = {name: _reader(name, prompt, options) for name in set(names.values())}
-    texts: dict[str, list[str]] = {name: [] for name in readers}
+    llms = {name: _classifier(name, prompt, client) for name in set(names.values())}
+    texts: dict[str, list[str]] = {name: [] for name in llms}
     for role, name in names.items():
         texts[name] += _texts_for(role, data)
     later = min(len(data.train), llm_distillation(data).most_variations) * ("teacher" in names)
-    _announce({readers[name]: own for name, own in texts.items()}, int(later), options)
+    client.announce([llms[name].question(x) for name in llms for x in texts[name]], int(later))
+    readers = {name: CachedReader(LLMReader(llm)) for name, llm in llms.items()}
     for name, reader in readers.items():
         reader(texts[name])
     return {role: readers[name] for role, name in names.items()}
 
 
 def llm_labels(
-    texts: list[str], descriptions: Mapping[str, str], options: Options, count: int
+    texts: list[str],
+    descriptions: Mapping[str, str],
+    options: Options,
+    count: int,
+    client: LLMClient,
 ) -> Rows:
     """Have the LLM label texts with no example, and return the first `count` that it answered."""
     labels = sorted(descriptions)
     prompt = Prompt("", {label: descriptions[label] for label in labels}, [], False)
-    reader = _reader(options.llms.get("teacher") or options.llms["reader"], prompt, options)
-    _announce({reader: texts}, 0, options)
+    name = options.llms.get("teacher") or options.llms["reader"]
+    reader = CachedReader(LLMReader(_classifier(name, prompt, client)))
     rows = Rows(texts, [labels[best] for best in reader(texts).argmax(1)])
     reader.close()
     return rows.take(n for n, text in enumerate(texts[:count]) if text not in reader.unanswered)
@@ -67,11 +74,8 @@ def llm_distillation(data: Splits) -> settings.DistillationSettings:
     )
 
 
-def _reader(name: str, prompt: Prompt, options: Options) -> CachedReader:
-    reader = LLMReader(replace(prompt, model=name.removeprefix(LLM_PREFIX)))
-    reader.connect(endpoint := Endpoint.at(options.llm_url))
-    reader.patience = _PATIENCE_SECONDS
-    return CachedReader(reader, persistent=True, where=endpoint.url)
+def _classifier(name: str, prompt: Prompt, client: LLMClient) -> ChatClassifier:
+    return ChatClassifier(replace(prompt, model=name.removeprefix(LLM_PREFIX)), client)
 
 
 def _examples(data: Splits, seed: int) -> list[tuple[str, list[str]]]:
@@ -93,31 +97,3 @@ def _texts_for(role: str, data: Splits) -> list[str]:
     """A teacher labels the unlabelled texts, and a reader is measured. Both are calibrated."""
     own = [*data.unlabelled] if role == "teacher" else data.held_out().texts
     return [*own, *data.valid.texts, *(data.train.texts if data.folded else ())]
-
-
-def _announce(texts: Mapping[CachedReader, list[str]], later: int, options: Options) -> None:
-    """Say what the run will send, and stop if that is over the limit."""
-    requests, tokens, cached = later, 0.0, 0
-    for reader, own in texts.items():
-        new = reader.unasked(own)
-        if isinstance(llm := reader.uncached, LLMReader):
-            sizes = [_tokens(llm.prompt, text) for text in own[:: 1 + len(own) // 200]]
-            tokens += float(np.mean(sizes)) * (len(new) + later / len(texts))
-        requests, cached = requests + len(new), cached + len(set(own)) - len(new)
-    cost = (
-        f"{'up to ' * bool(later)}{requests:,} requests and about {round(tokens, -2):,.0f} tokens"
-    )
-    if requests > options.llm_limit:
-        raise SkimError(
-            f"The LLM would take {cost}, and the limit is {options.llm_limit:,} requests. Nothing "
-            f"was sent. To go ahead, pass --llm-limit {requests}."
-        )
-    note(
-        f"LLM: {cost}" + (f", beside {cached:,} cached answers" if cached else "") + ". Those "
-        "texts, the labels, their descriptions and a few training rows go to --llm-url."
-    )
-
-
-def _tokens(prompt: Prompt, text: str) -> float:
-    sizes = (len(message["content"].encode()) for message in prompt.messages(text))
-    return _REPLY_TOKENS + sum(size / _BYTES_A_TOKEN + _FRAMING_TOKENS for size in sizes)

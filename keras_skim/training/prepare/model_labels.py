@@ -8,6 +8,7 @@ import numpy as np
 from keras_skim.data.rows import DataSet, Rows, Unlabelled, described_rows
 from keras_skim.data.splits import fingerprint
 from keras_skim.errors import SkimError
+from keras_skim.network.llm import LLMClient
 from keras_skim.options import Options
 from keras_skim.pretrained.encoders import SentenceEncoder, choose_encoder
 from keras_skim.terminal import note
@@ -30,7 +31,7 @@ class ModelLabelled(NamedTuple):
 
 
 def model_labelled(
-    descriptions: Mapping[str, str], unlabelled: Unlabelled, options: Options
+    descriptions: Mapping[str, str], unlabelled: Unlabelled, options: Options, llm: LLMClient | None
 ) -> ModelLabelled:
     """Label the texts. Where they are too few, add some made of the descriptions."""
     labels = sorted(descriptions)
@@ -56,8 +57,8 @@ def model_labelled(
         texts += _made_up(described, source, max(_MADE_UP_A_LABEL * len(labels), 200), rng)
 
     count = ordinary if sampled else len(texts)
-    if options.llms:
-        rows = llm_labels(texts, descriptions, options, count)
+    if llm and options.llms:
+        rows = llm_labels(texts, descriptions, options, count, llm)
     elif source:
         from keras_skim.training.prepare.zero_shot import nearest_labels
 

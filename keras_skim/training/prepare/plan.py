@@ -8,13 +8,14 @@ from keras_skim.data.rows import DataSet, Rows, Unlabelled
 from keras_skim.data.sources import tell_skipped
 from keras_skim.data.splits import Splits, split
 from keras_skim.errors import SkimError
+from keras_skim.network.llm import LLMClient
 from keras_skim.options import BUILT_IN_READERS, Options, TextFunction, spelled_targets
 from keras_skim.pretrained.checkpoint import Checkpoint, open_checkpoint
 from keras_skim.pretrained.encoders import SentenceEncoder, choose_encoder
 from keras_skim.readers.cached import CachedReader
 from keras_skim.terminal import note
 from keras_skim.text.labels import label_key
-from keras_skim.training.prepare.llm import asked_llms
+from keras_skim.training.prepare.llm import asked_llms, llm_client
 from keras_skim.training.prepare.model_labels import model_labelled
 from keras_skim.training.prepare.unlabelled import with_unlabelled
 
@@ -39,12 +40,14 @@ class Plan(NamedTuple):
     Attributes:
         source: The user's training rows as they were read, or none.
         encoder: The sentence encoder, unless the options leave it no part.
+        llm: The client for --llm-url, which holds the limit of the whole run.
     """
 
     data: Splits
     source: Rows
     external: External
     encoder: SentenceEncoder | None
+    llm: LLMClient | None
 
 
 def prepare(
@@ -56,6 +59,7 @@ def prepare(
     """
     if unlabelled is not None and (options.recipe == "paper" or options.teacher == "none"):
         raise SkimError("Unlabelled texts need the default recipe, and no --teacher none.")
+    llm = llm_client(options)
     source, sampled, true_test = data.train, True, True
     unknown = label_key(options.unknown or "")
     descriptions = {name: x for name, x in descriptions.items() if label_key(name) != unknown}
@@ -64,7 +68,9 @@ def prepare(
             raise SkimError(
                 "--valid goes with labelled rows. Give those rows as DATA, or as --test."
             )
-        made, rest, sampled = model_labelled(descriptions, unlabelled or Unlabelled([]), options)
+        made, rest, sampled = model_labelled(
+            descriptions, unlabelled or Unlabelled([]), options, llm
+        )
         true_test = bool(data.test)
         data, unlabelled = replace(made, test=data.test), rest if rest.texts else None
     # A decision head must learn from rows that the finished skim model never saw.
@@ -86,7 +92,7 @@ def prepare(
     for line in splits.notes:
         note(line)
     encoder = _fetch_encoder(splits) if options.wants_encoder else None
-    return Plan(splits, source, {**external, **asked_llms(splits, options)}, encoder)
+    return Plan(splits, source, {**external, **asked_llms(splits, options, llm)}, encoder, llm)
 
 
 def _fetch_encoder(data: Splits) -> SentenceEncoder:

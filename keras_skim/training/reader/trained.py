@@ -17,8 +17,9 @@ from keras_skim.models.encoder import build_encoder
 from keras_skim.options import TextFunction
 from keras_skim.policy.task import task_for
 from keras_skim.pretrained.checkpoint import Checkpoint
-from keras_skim.readers import BiLSTMReader, FunctionReader, LLMReader, Reader, TransformerReader
+from keras_skim.readers import KINDS, BiLSTMReader, FunctionReader, Reader, TransformerReader
 from keras_skim.readers.cached import CachedReader
+from keras_skim.readers.chat_classifier import connect
 from keras_skim.terminal import note
 from keras_skim.training import settings
 from keras_skim.training.loop.classifier import Classifier
@@ -43,11 +44,14 @@ class TrainedReader:
 
     def shipped(self) -> Reader:
         """Return the reader as users will run it: on one thread, and with no cache."""
-        reader = self.reader.uncached
-        self.reader.close()
-        if isinstance(reader, LLMReader):
-            return reader.anew()
-        return reader.load(reader.content, reader.labels) if reader.content else reader
+        reader = self.reader
+        reader.close()
+        if not reader.content:
+            return reader.uncached
+        shipped = KINDS[reader.kind].load(reader.content, reader.labels)
+        if shipped.llm and (client := reader.llm and reader.llm.client):
+            shipped.llm.client = connect(client.url, client.limit)
+        return shipped
 
 
 def exported_bilstm(bilstm: Classifier, data: Splits) -> TrainedReader:
