@@ -1,18 +1,14 @@
 """Results as text: lines to print, or table rows that a spreadsheet will not run."""
 
-import csv
-import io
-import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import count
 from json import dumps
 
+from keras_skim.data.tables.writing import table_text
 from keras_skim.runtime.results import Result
 from keras_skim.terminal import printable
 
-_FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
-_NUMBER = re.compile(r"\s*[-+][0-9.,]+([eE][-+]?[0-9]+)?%?\s*")
 _COLUMNS = ("label", "confidence", "gate", "source")
 _plain, _quoted = cache(printable), cache(dumps)
 
@@ -31,12 +27,12 @@ def table_header(columns: list[str], separator: str, scored: Sequence[str]) -> s
     endings = ("" if number == 1 else f"_{number}" for number in count(1))
     choices = ([f"predicted_{name}{ending}" for name in own] for ending in endings)
     added = next(names for names in choices if not set(names) & set(columns))
-    return _table([[*columns, *added]], separator)
+    return table_text([[*columns, *added]], separator)
 
 
 def table_rows(rows: Sequence[list[str]], results: Sequence[Result], separator: str) -> str:
     """Return the input's rows with their results added."""
-    return _table(
+    return table_text(
         (
             [
                 *row,
@@ -72,12 +68,3 @@ def _plain_line(r: Result) -> str:
 def _scores(result: Result) -> list[str]:
     shares = [result.familiarity, *result.scores.values()] if result.scores else ()
     return ["" if share is None else f"{share:.4f}" for share in shares]
-
-
-def _table(rows: Iterable[list[str]], separator: str) -> str:
-    """Spreadsheets read a cell that starts with an apostrophe as text."""
-    out, formula, number = io.StringIO(), _FORMULA.match, _NUMBER.fullmatch
-    csv.writer(out, delimiter=separator).writerows(
-        [f"'{cell}" if formula(cell) and not number(cell) else cell for cell in row] for row in rows
-    )
-    return out.getvalue()

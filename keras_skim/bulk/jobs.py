@@ -12,11 +12,10 @@ from keras_skim.bulk.drift import tally
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.sources import text_blocks
 from keras_skim.data.streaming import Block
+from keras_skim.data.tables.writing import TABLE_SUFFIXES, check_not_inputs, separator_for
 from keras_skim.errors import SkimError, checked_path
 from keras_skim.options import Use
 from keras_skim.runtime.cascade import Cascade
-
-_TABLES = (".csv", ".tsv")
 
 
 class Asked(NamedTuple):
@@ -46,9 +45,14 @@ class Answered(NamedTuple):
     notes: tuple[str, ...]
 
 
+def matching_sources(names: Sequence[str]) -> list[str]:
+    """Expand `~` and patterns such as `logs/*.csv`, and refuse a name that matches nothing."""
+    return [source for name in names for source in _matches(os.path.expanduser(name))]  # noqa: PTH111
+
+
 def plan(inputs: Sequence[str], output: Path | None, asked: Asked) -> list[Job]:
     """Expand patterns, and give each input its own target, which is never an input."""
-    sources = [source for name in inputs for source in _matches(os.path.expanduser(name))]  # noqa: PTH111
+    sources = matching_sources(inputs)
     targets = _targets(sources, checked_path(output)) if output else [None] * len(sources)
     return [Job(*pair, asked) for pair in zip(sources, targets, strict=True)]
 
@@ -65,10 +69,7 @@ def answer(cascade: Cascade, job: Job, block: Block) -> Answered:
     counts = tally(cascade, results)
     if job.target is None:
         return Answered("", lines(results, job.asked.json), counts, block.done, block.notes)
-    # Where Excel saves semicolons, it opens only those.
-    separator = (
-        "\t" if job.target.suffix.lower() == ".tsv" else ";" if block.separator == ";" else ","
-    )
+    separator = separator_for(job.target, block.separator)
     header = table_header(block.columns, separator, cascade.labels * job.asked.scores)
     return Answered(
         header, table_rows(block.rows, results, separator), counts, block.done, block.notes
@@ -85,7 +86,7 @@ def _matches(name: str) -> list[str]:
 
 
 def _targets(sources: list[str], output: Path) -> list[Path]:
-    table = output.suffix.lower() in _TABLES and not output.is_dir()
+    table = output.suffix.lower() in TABLE_SUFFIXES and not output.is_dir()
     if table and len(sources) > 1:
         raise SkimError(f"There are {len(sources)} inputs, so --output must be a folder.")
     if not table and output.suffix and not output.is_dir():
@@ -95,12 +96,5 @@ def _targets(sources: list[str], output: Path) -> list[Path]:
     name, uses = Counter(target.name.casefold() for target in targets).most_common(1)[0]
     if uses > 1:
         raise SkimError(f"{uses} inputs would be written to {name}. Rename one, or run them apart.")
-    read = {_identity(path) for path in map(Path, sources) if path.exists()}
-    for target in targets:
-        if target.exists() and (_identity(target) in read or not target.is_file()):
-            raise SkimError(f"{target} is an input, or no plain file. Choose another --output.")
+    check_not_inputs(targets, sources)
     return targets
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    return path.stat().st_dev, path.stat().st_ino

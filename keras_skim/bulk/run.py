@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from keras_skim.bulk.jobs import Asked, answer, blocks, plan
-from keras_skim.bulk.tables import check_replaceable, writing_table
+from keras_skim.data.tables.writing import check_replaceable, writing_table
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.terminal import note, progress
 
@@ -25,7 +25,7 @@ def answer_files(
     jobs = plan(inputs, output, asked)
     for job in jobs:
         if job.target and not overwrite:
-            check_replaceable(job.target)
+            check_replaceable(job.target, "predict")
     if ray_address is None:
         answers = (
             (number, answer(cascade, job, block))
@@ -42,7 +42,8 @@ def answer_files(
     with progress("Answering", len(jobs), hidden=not output and sys.stdout.isatty()) as show:
         for number, parts in groupby(answers, key=lambda pair: pair[0]):
             target = jobs[number].target
-            with writing_table(target, overwrite) if target else nullcontext(sys.stdout) as out:
+            table = writing_table(target, "predict", overwrite) if target else None
+            with table or nullcontext(sys.stdout) as out:
                 for place, (_, part) in enumerate(parts):
                     for line in part.notes:
                         note(line)
