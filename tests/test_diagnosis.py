@@ -12,7 +12,7 @@ from servers import EASY, HARD, TEXTS
 
 import keras_skim
 from keras_skim.data.rows import Rows
-from keras_skim.policy.task import SINGLE_LABEL
+from keras_skim.policy.task import MULTI_LABEL, SINGLE_LABEL
 from keras_skim.runtime.explanation import explain
 from keras_skim.training.label_errors import label_errors, out_of_fold_scores
 
@@ -81,6 +81,17 @@ def test_they_are_found_in_a_large_set_too():
     assert len(
         {suspect.origin.row - 1 for suspect in suspects[: len(changed)]} & changed
     ) >= 0.9 * len(changed)
+
+
+def test_with_several_labels_a_suspect_gets_the_label_that_passes_its_own_threshold():
+    truth, labels = np.arange(400) % 8, [*"abcdefgh"]
+    scores = np.where(truth[:, None] == np.arange(8), 0.3, 0.02)  # No score reaches a half.
+    given = [(labels[(own + (row % 50 == 0)) % 8],) for row, own in enumerate(truth)]
+    rows = Rows([*map(str, range(400))], given)
+    suspects = label_errors(rows, rows, scores, labels, MULTI_LABEL)
+    assert {x.text: x.answer for x in suspects} == {
+        str(row): [labels[truth[row]]] for row in range(0, 400, 50)
+    }
 
 
 def test_predict_ends_with_a_line_on_drift_only_for_texts_of_another_kind(model, tmp_path):

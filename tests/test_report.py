@@ -80,7 +80,7 @@ def test_the_summary_never_passes_fifteen_lines(released):
     lines = summary(noisy, COMMANDS, ["closing"] * 5)
     assert len(lines) < 15
     assert "Warning: Caution 0. The report has more." in lines
-    assert any(line.startswith("Worst problem: The label") for line in lines)
+    assert any(line.startswith("Worst problem: The model misses") for line in lines)
 
 
 def test_advice_needs_rows_enough_to_support_it(released):

@@ -1,6 +1,7 @@
 """`report.html`: one page that needs no other file and runs no script."""
 
 import base64
+import re
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from keras_skim.terminal import printable
 _TEXT_CHARS = 400
 # A page can show these too: line breaks, tabs, and the marks that set a phrase's direction.
 _SAFE_ON_A_PAGE = "\n\t\u2028\u2029\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
+# A left-to-right mark here keeps a list of quoted Arabic or Hebrew labels in the sentence's order.
+_END_OF_RIGHT_TO_LEFT = re.compile("(?<=[\u0590-\u08ff])(?=')")
 
 
 def report_files(evaluation: Evaluation, commands: Commands = NO_COMMANDS) -> dict[str, bytes]:
@@ -36,7 +39,8 @@ def report_files(evaluation: Evaluation, commands: Commands = NO_COMMANDS) -> di
         "range": lambda ends: f"{ends[0] * 100:.0f}–{ends[1]:.0%}" if ends else "",
         "count": "{:,.0f}".format,
         "rows": lambda count: f"{count:,} row{'s' * (count != 1)}",
-        "visible": lambda text: printable(text.replace("\r\n", "\n"), keep=_SAFE_ON_A_PAGE),
+        "visible": _visible,
+        "sentence": lambda text: _END_OF_RIGHT_TO_LEFT.sub("\u200e", _visible(text)),
         "shortened": lambda text: text[:_TEXT_CHARS] + "…" * (len(text) > _TEXT_CHARS),
         "different": _different,
         "points": decisions.points,
@@ -102,6 +106,10 @@ def _named(value: Any, model_labelled: bool) -> Any:
             k.replace("accuracy", "teacher_agreement"): _named(v, True) for k, v in value.items()
         }
     return value
+
+
+def _visible(text: str) -> str:
+    return printable(text.replace("\r\n", "\n"), keep=_SAFE_ON_A_PAGE)
 
 
 def _different(examples: list[Example]) -> list[Example]:

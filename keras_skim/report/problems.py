@@ -34,10 +34,15 @@ class WeakLabel(NamedTuple):
 
 
 def weakest_labels(evaluation: Evaluation) -> list[WeakLabel]:
-    """Return the labels with the lowest F1, of those that have any mistake."""
+    """Return the labels with the lowest F1, of those that have any mistake.
+
+    Labels with a row or two often score 0, so the weakest that has more evidence is always there.
+    """
     classes = (each for each in evaluation.figures["classes"] if each["rows"] and each["f1"] < 1)
+    ranked = sorted(classes, key=lambda each: (each["f1"], -each["rows"]))
+    clear = next(filter(_clearly_missed, ranked), None)
     weakest = []
-    for figures in sorted(classes, key=lambda each: each["f1"])[:_WEAKEST]:
+    for figures in (x for place, x in enumerate(ranked) if place < _WEAKEST or x is clear):
         label, taken_for, wrongly_given = figures["label"], defaultdict(list), []
         for row in evaluation.mistakes:
             if label in row.labels and label not in row.answer:
@@ -64,7 +69,7 @@ def problems(evaluation: Evaluation, commands: Commands) -> list[Problem]:
         ]
     found = _threshold_problems(figures, commands)
     for weak in weakest_labels(evaluation):
-        if weak.figures["different_texts_missed"] >= _FEWEST_MISSED:
+        if _clearly_missed(weak.figures):
             mostly_missed = weak.figures["recall"]["cascade"] < 0.5
             comes_first = mostly_missed or figures["escalated"] <= 0.5
             found.insert(0 if comes_first else len(found), _label_problem(weak, figures, commands))
@@ -77,21 +82,26 @@ def quoted(label: str) -> str:
     return f"'{label[:_NAME_CHARS]}{'…' * (len(label) > _NAME_CHARS)}'"
 
 
+def _clearly_missed(label: Figures) -> bool:
+    return label["different_texts_missed"] >= _FEWEST_MISSED
+
+
 def _label_problem(weak: WeakLabel, figures: Figures, commands: Commands) -> Problem:
     label, rows = weak.figures["label"], weak.figures["rows"]
-    found = round(weak.figures["recall"]["cascade"] * rows)
-    what = f"The label {quoted(label)} is found in {found:,} of its {rows:,} rows."
+    missed = round((1 - weak.figures["recall"]["cascade"]) * rows)
+    what = f"The model misses {missed:,} of the {rows:,} rows labelled {quoted(label)}."
     instead, examples = weak.taken_for[0]
     if instead and len(examples) > 1:
-        what += f" It is most often taken for {' and '.join(map(quoted, instead))}."
+        what += f" It most often takes them for {' and '.join(map(quoted, instead))}."
     if label in figures["missing_labels"]:
         return Problem(what, "The model lacks that label. Add its rows to the training file.")
-    fix = "Check the labels of its rows in the report, add more rows like them, and train again."
+    fix = "Check those rows' labels, add more rows like them, and train again."
     if command := commands.train_again():
         return Problem(what, fix, command)
+    texts = (row.text for row in sorted(examples, key=lambda row: row.source != "skim"))
     # Out of fold, the saved model has since learned these rows, and would answer them correctly.
-    if not figures["out_of_fold"] and (command := commands.explain(x.text for x in examples)):
-        return Problem(what, f"{fix} To see why one was missed:", command)
+    if not figures["out_of_fold"] and (command := commands.explain(texts)):
+        return Problem(what, f"{fix} To see how the device reads one:", command)
     return Problem(what, fix)
 
 
