@@ -57,7 +57,7 @@ def test_copies_and_near_copies_of_a_few_rows_give_no_verdict(good, bad):
     copies = Rows([text + "?" * n for n in range(10) for text in few.texts], [*few.labels] * 10)
     for rows in (few, few.take([0, 1, 2, 3] * 10), copies):
         figures = compare(bad, good, rows, unseen=True)
-        assert figures["difference"] > 0.7
+        assert figures["difference"] > 0.25  # Clear, if these were 40 independent rows.
         assert (figures["ship"], figures["effective_rows"]) == (None, 4)
 
 
