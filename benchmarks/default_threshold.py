@@ -11,7 +11,6 @@ from arguments import model_and_rows
 
 from keras_skim import Cascade
 from keras_skim.metrics.tradeoff import TradeOff, threshold_within
-from keras_skim.runtime.calibration import DEFAULT_TOLERANCE, outcomes_on
 
 TRIALS = 4_000
 
@@ -19,13 +18,13 @@ TRIALS = 4_000
 def main() -> None:
     """Print a Markdown table with a row for each number of validation rows."""
     model, rows = model_and_rows(__doc__)
-    everyone, rng = outcomes_on(Cascade.load(model), rows).trade_off, np.random.default_rng(0)
+    everyone, rng = Cascade.load(model).outcomes(rows).trade_off, np.random.default_rng(0)
     print("| Rows | Lost over 1 point | Over 2 | Mean share escalated |\n|---|---|---|---|")
     for size in (100, 300, 1_000):
         thresholds = [
             threshold_within(
                 TradeOff(everyone.gate[i], everyone.skim_right[i], everyone.reader_right[i]),
-                DEFAULT_TOLERANCE,
+                0.01,
             )
             for i in rng.integers(len(everyone), size=(TRIALS, size))
         ]

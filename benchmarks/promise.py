@@ -12,7 +12,6 @@ from arguments import model_and_rows
 from keras_skim import Cascade
 from keras_skim.metrics.tradeoff import TradeOff
 from keras_skim.policy.promise import threshold_for_promise
-from keras_skim.runtime.calibration import outcomes_on
 
 TRIALS = 10_000
 
@@ -20,7 +19,7 @@ TRIALS = 10_000
 def main() -> None:
     """Print a Markdown table with a row for each loss and number of rows."""
     model, test = model_and_rows(__doc__)
-    world = outcomes_on(Cascade.load(model), test).trade_off
+    world = Cascade.load(model).outcomes(test).trade_off
 
     print("| `--max-loss` | Rows | Promise broken | Mean share escalated |\n|---|---|---|---|")
     rng = np.random.default_rng(0)

@@ -23,7 +23,6 @@ from peers import spaced, train_fasttext
 from keras_skim import Cascade
 from keras_skim.data.sources import load
 from keras_skim.data.splits import split
-from keras_skim.runtime.calibration import at_share
 
 ROUNDS, MOST_CHARS, ESCALATED = 9, 1_300_000, 0.2
 # A child's peak memory starts at its parent's size, so a small process in between starts it.
@@ -39,7 +38,7 @@ print([time.perf_counter() - started, os.wait4(process.pid, 0)[2].ru_maxrss * 10
 def microseconds(model: str, peer: Any, texts: list[str], skim_only: bool) -> dict[str, float]:
     """Time each contender on the texts, with the threshold set to escalate a fifth of them."""
     cascade = Cascade.load(model)
-    cascade = at_share(cascade, cascade.skim(texts).gate, ESCALATED)
+    cascade = cascade.calibrate(texts, escalate=ESCALATED, unseen=True)
     contenders: dict[str, Callable[[list[str]], list[str]]] = {
         "fastText": lambda some: [labels[0] for labels in peer.predict([*map(spaced, some)])[0]],
         "skim": lambda some: [result.label for result in cascade.predict(some, "skim")],

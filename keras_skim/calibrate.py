@@ -1,11 +1,12 @@
 """The `calibrate` verb."""
 
+from typing import Any
+
 import click
 
 from keras_skim import cli
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.errors import SkimError, checked_path
-from keras_skim.options import Options
+from keras_skim.errors import checked_path
 from keras_skim.terminal import command_line, note, printable
 
 
@@ -37,63 +38,48 @@ from keras_skim.terminal import command_line, note, printable
 def calibrate(
     model: str,
     data: str | None,
-    escalate: float | None,
-    max_loss: float | None,
-    no_labels: bool,
-    recall: tuple[str, ...],
-    precision: tuple[str, ...],
-    threshold: float | None,
     unseen: bool,
     llm_url: str | None,
     llm_limit: int,
     reading: ReadOptions,
+    **options: Any,
 ) -> None:
     """Move a model's threshold, or a label's decision, without training it again.
 
     --escalate needs no labels.
     """
-    from keras_skim.report.decisions import target_lines, threshold_name, threshold_sentence, unmet
-    from keras_skim.report.outdated import marked_reports
-    from keras_skim.runtime import recalibration
+    from keras_skim.data.rows import Rows
+    from keras_skim.data.sources import calibration_texts
+    from keras_skim.policy.calibration import Rule
+    from keras_skim.policy.rules import threshold_name
+    from keras_skim.policy.targets import target_lines
     from keras_skim.runtime.cascade import Cascade
+    from keras_skim.runtime.folder import write_model
 
-    point = {k: v for k, v in (("escalate", escalate), ("max_loss", max_loss)) if v is not None}
-    targets = Options.from_keywords(**point, recall=recall, precision=precision).targets
-    if no_labels and (max_loss is None or targets):
-        raise SkimError("--no-labels goes with --max-loss, and with no target for a label.")
     old = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
-    if threshold is not None and not (data or point or targets):
-        new, texts = recalibration.to_threshold(old, threshold)
-    elif threshold is None and data is not None and targets:
-        new, texts = recalibration.to_targets(old, data, reading, targets, point, unseen)
-        for target, nearest in unmet(new.policy.targets):
-            raise SkimError(
-                f"{target} cannot be met on these rows, so nothing was changed. The nearest that "
-                f"can is {nearest}. More rows may show more."
-            )
-    elif threshold is None and data is not None and max_loss is not None:
-        promise = recalibration.to_agreement if no_labels else recalibration.to_promise
-        new, texts = promise(old, data, reading, max_loss, unseen)
-    elif threshold is None and data is not None and escalate is not None:
-        new, texts = recalibration.to_share(old, data, reading, escalate, unseen)
+    rule = Rule.for_saved_model(old.info.threshold_rule.rule, data is not None, options)
+    if data is not None and rule.needs_labels:
+        rows, are_test_rows = cli.held_out_rows(data, reading, old)
+        if are_test_rows:
+            note("Using the test rows. From now on, measure the model on other rows.")
     else:
-        raise SkimError(
-            "Give DATA with --escalate SHARE, --max-loss SHARE, --recall or --precision, or give "
-            "--threshold alone."
-        )
-    recalibration.save(checked_path(model), old, new, texts, marked_reports)
+        texts = [] if data is None else calibration_texts(data, reading)
+        rows = Rows(texts, [""] * len(texts))
+    new = old.under(rule, rows, unseen)
+    write_model(checked_path(model), new.files, replacing=old.info)
 
-    before, after = (threshold_name(cascade.info.threshold) for cascade in (old, new))
-    back = command_line("calibrate", model, f"--threshold={old.info.threshold:.9g}")
-    lines = [
-        threshold_sentence(new.info.threshold_rule),
-        f"The old threshold was {before}, and the new one is {after}. To go back:",
-        f"  {back}",
-    ]
-    if targets:  # The gates have moved, so the old threshold is no way back.
-        lines = [*target_lines(new.policy.targets), lines[0]]
+    lines = target_lines(new.policy.targets) if rule.targets else []
+    lines.append(new.info.threshold_rule.describe())
+    if new.info.model_id == old.info.model_id:
+        before, after = (threshold_name(cascade.info.threshold) for cascade in (old, new))
+        lines.append(f"The old threshold was {before}, and the new one is {after}. To go back:")
+        lines.append(
+            "  " + command_line("calibrate", model, f"--threshold={old.skim.threshold:.9g}")
+        )
+    else:
+        lines.append(f"Its answers have changed, so the model has a new id: {new.info.model_id}.")
     print(*map(printable, lines), sep="\n")
-    note("Ship the new skim.tflite. Run evaluate to measure it.")
+    note("Ship the new skim.tflite, and restart the server. Run evaluate to measure the model.")
 
 
 if __name__ == "__main__":

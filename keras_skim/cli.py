@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -15,6 +15,10 @@ from keras_skim.data.read_options import ReadOptions
 from keras_skim.errors import SkimError
 from keras_skim.options import DEFAULT_LLM_LIMIT
 from keras_skim.terminal import note
+
+if TYPE_CHECKING:
+    from keras_skim.data.rows import Rows
+    from keras_skim.runtime.cascade import Cascade
 
 PATH = click.Path(path_type=Path, readable=False)
 DATA_HELP = "DATA is a file of labelled texts, a folder, 'sst' or 'tfds:NAME'."
@@ -112,6 +116,15 @@ def given_arguments(*without: str) -> list[str]:
             else:
                 words += [option, str(value)]
     return words
+
+
+def held_out_rows(data: str, reading: ReadOptions, cascade: "Cascade") -> tuple["Rows", bool]:
+    """Read the test rows, or else the validation rows, or else all. Tell if they are test rows."""
+    from keras_skim.data.sources import load, tell_skipped
+
+    source = load(data, cascade.reading(reading), cascade.policy.multilabel)
+    tell_skipped(source)
+    return source.test or source.valid or source.train, bool(source.test)
 
 
 def run(command: click.Command) -> None:

@@ -48,10 +48,7 @@ def evaluate(
     from keras_skim.report.commands import Commands
     from keras_skim.report.page import write_report
     from keras_skim.report.summary import failure_lines, summary
-    from keras_skim.runtime.calibration import outcomes_on
     from keras_skim.runtime.cascade import Cascade
-    from keras_skim.runtime.recalibration import held_out_rows
-    from keras_skim.runtime.seen import Seen
 
     if min_accuracy is not None and not 0 <= min_accuracy <= 1:
         raise SkimError(
@@ -59,10 +56,10 @@ def evaluate(
         )
     cascade = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
     commands = Commands(checked_path(model))
-    rows, _ = held_out_rows(data, reading, cascade)
+    rows, _ = cli.held_out_rows(data, reading, cascade)
     key = AnswerKey(rows, cascade.labels, cascade.policy.multilabel)
-    outcomes = outcomes_on(cascade, Rows(rows.texts, cascade.labels[:1] * len(rows)))
-    evaluation = measure(cascade, key, outcomes, warnings=Seen.of(cascade).cautions(rows.texts))
+    outcomes = cascade.outcomes(Rows(rows.texts, cascade.labels[:1] * len(rows)))
+    evaluation = measure(cascade, key, outcomes, warnings=cascade.seen.cautions(rows.texts))
     failure = failure_lines(evaluation, min_accuracy or 0)
     if json:
         print(dumps(evaluation.figures), flush=True)

@@ -10,9 +10,6 @@ from numpy.typing import NDArray
 
 from keras_skim.terminal import silenced
 
-# One text's scores, gate, familiarity and chosen labels. A file may lack the last two.
-Alone = tuple[list[float], float, float | None, list[int] | None]
-
 
 class Signatures:
     """One LiteRT interpreter behind a lock. Each call resizes the inputs."""
@@ -51,8 +48,8 @@ class FixedLength:
         self._text = np.zeros(1, f"U{length}")  # NumPy holds a string as code points and zeros.
         self._points = self._text.view(np.int32)
 
-    def __call__(self, text: str) -> Alone:
-        """Return the outputs for a text that fits."""
+    def __call__(self, text: str) -> tuple[list[float], float, float | None, list[int] | None]:
+        """Return a text's scores, gate, familiarity and chosen labels. It may lack the last two."""
         interpreter = self._interpreter
         get = interpreter.get_tensor
         with self._lock:

@@ -10,7 +10,6 @@ from scipy.stats import binomtest
 
 from keras_skim import Cascade
 from keras_skim.readers import FunctionReader
-from keras_skim.runtime.calibration import at_agreement
 
 TRAFFIC = new_rows(4000)[0]
 
@@ -27,7 +26,15 @@ def test_the_bound_fails_at_most_one_time_in_twenty(cascade):
     for _ in range(200):
         sample = [TRAFFIC[row] for row in rng.integers(len(TRAFFIC), size=400)]
         losses.append(
-            np.mean(differs & (skimmed.gate <= at_agreement(model, sample, 0.03).info.threshold))
+            np.mean(
+                differs
+                & (
+                    skimmed.gate
+                    <= model.calibrate(
+                        sample, max_loss=0.03, no_labels=True, unseen=True
+                    ).info.threshold
+                )
+            )
         )
     assert binomtest(int(np.sum(np.array(losses) > 0.03)), 200, 0.05, "greater").pvalue > 0.05
     assert np.mean(losses) > 0.01  # It does keep some doubtful texts.

@@ -118,5 +118,5 @@ def test_it_teaches_but_a_text_sent_a_thousand_times_counts_once_and_is_in_no_re
     words = keras.saving.load_model(tmp_path / "model/skim.keras").get_layer("tokenizer").words
     assert {"zorblat", "qwertix", "flimzap"} & set(words) == {"flimzap"}
     assert cascade.info.settings["unlabelled"] == 12
-    assert cascade.info.threshold_rule["rows"] == report_of(cascade)["rows"] == 200
+    assert cascade.info.threshold_rule.rows == report_of(cascade)["rows"] == 200
     assert b"flimzap" not in cascade.files.extras["report.html"]

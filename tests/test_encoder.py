@@ -133,7 +133,7 @@ def test_given_parts_and_the_promise_keep_their_own_rows():
         *toy_rows(400), test=test, max_loss=0.05, unlabelled=["a great big map"]
     )
     seen, rule = json.loads(cascade.files.extras["seen.json"]), cascade.info.threshold_rule
-    assert len(seen["train"].split()) == 400 - rule["rows"] + 1
+    assert len(seen["train"].split()) == 400 - rule.rows + 1
     assert set(seen["train"].split()).isdisjoint(seen["calibration"].split())
     assert (report_of(cascade)["rows"], report_of(cascade)["out_of_fold"]) == (200, False)
 

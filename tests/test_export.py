@@ -9,7 +9,6 @@ from keras_skim import Cascade
 from keras_skim.data.sources import load
 from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.measure import measure
-from keras_skim.runtime.calibration import outcomes_on
 
 CONFORMANCE = json.loads((ROOT / "export" / "conformance.json").read_bytes())
 CASES = {case["name"]: case for case in CONFORMANCE["cases"]}
@@ -53,7 +52,7 @@ def test_the_cases_catch_a_client_that_passes_text_wrongly(released, mistake, ca
 def test_the_released_model_meets_its_targets_on_sst(released):
     rows = load(SST).test
     figures = measure(
-        released, AnswerKey(rows, released.labels, False), outcomes_on(released, rows)
+        released, AnswerKey(rows, released.labels, False), released.outcomes(rows)
     ).figures
     assert figures["rows"] == 1821
     assert figures["bytes"]["skim"] <= 2_000_000

@@ -20,7 +20,7 @@ from conftest import RELEASED, verb
 from folders import contents, new_table, unpacked
 
 from keras_skim import Cascade, SkimError
-from keras_skim.report.decisions import threshold_name
+from keras_skim.policy.rules import threshold_name
 from keras_skim.runtime.folder import read_model
 from keras_skim.train import train
 
@@ -104,7 +104,7 @@ def test_after_calibrate_the_report_is_marked_and_the_printed_command_goes_back(
     subprocess.run(shlex.split(printed.splitlines()[-1]), check=True, capture_output=True)
     for name in ("skim.tflite", "report.html"):
         assert (copy / name).read_bytes() == before[name]
-    assert Cascade.load(copy).info.threshold_rule.items() >= old.threshold_rule.items()
+    assert Cascade.load(copy).info.threshold_rule.describe() == old.threshold_rule.describe()
     assert "outdated" not in json.loads((copy / "report.json").read_bytes())
 
 

@@ -7,8 +7,8 @@ from keras_skim import SkimError, models
 from keras_skim.conversion.bilstm_file import convert_bilstm
 from keras_skim.conversion.check import check_bilstm, check_skim
 from keras_skim.conversion.skim_file import convert_skim
-from keras_skim.policy.answers import Policy
 from keras_skim.policy.familiarity import Familiarity
+from keras_skim.policy.policy import Policy
 from keras_skim.readers import BiLSTMReader
 from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.text import encode
@@ -48,7 +48,7 @@ def exported_skim(model):
         head=isinstance(model.get_layer("gate"), keras.Model),
     )
     weights = np.zeros((model.get_layer("tokenizer").size, 2), np.int8)
-    file = SkimFile(convert_skim(model, weights, policy, {"labels": ["é", "b", "c"]}))
+    file = SkimFile(convert_skim(model, weights, policy, 2, {"labels": ["é", "b", "c"]}))
     return lambda ids: np.zeros((len(ids), 2)), policy, file
 
 

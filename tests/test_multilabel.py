@@ -44,7 +44,9 @@ def test_a_label_is_chosen_where_its_margin_is_above_zero_and_scores_give_their_
     logits, offsets = np.random.default_rng(seed).normal(0, 3, (9, 4)), [1, 0, -2, 0.5]
     scores, chosen, _ = task.decide(logits, offsets)
     assert (chosen == (task.margins(logits + offsets) > 0)).all()
-    assert task.decide(task.undecided(scores, offsets), offsets).scores == pytest.approx(scores)
+    assert task.decide(task.logits_from_scores(scores, offsets), offsets)[0] == pytest.approx(
+        scores
+    )
 
 
 def test_a_result_lists_its_labels_likeliest_first_alone_and_in_a_list(topics):

@@ -1,5 +1,6 @@
 """Offsets for a rare label: those by default, and those that meet a target."""
 
+import re
 import shutil
 
 import numpy as np
@@ -12,9 +13,11 @@ import keras_skim
 from keras_skim import Cascade, SkimError
 from keras_skim.metrics.classes import Counts
 from keras_skim.options import Target
-from keras_skim.policy.answers import Policy, Scores
+from keras_skim.policy.answers import Scores
+from keras_skim.policy.calibration import Rule, calibrate
 from keras_skim.policy.offsets import with_default_offsets
-from keras_skim.policy.outcomes import HeldOut
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.rules import Within
 from keras_skim.policy.targets import with_targets
 
 LABELS, SKEWED = ["rare", "some", "most"], [0.06, 0.2, 0.74]
@@ -25,7 +28,7 @@ def drawn(rows, rng, priors=SKEWED):
     truth = rng.choice(3, rows, p=priors)
     first, second = np.eye(3)[truth] * 1.4 + rng.normal(size=(2, rows, 3))
     skim, reader = (softmax(1.4 * x + np.log(priors), 1) for x in (first, first + second))
-    return HeldOut(truth, Scores(skim), Scores(reader)).outcomes(Policy())
+    return Outcomes([""] * rows, truth, Scores(skim), Scores(reader))
 
 
 def counts_of(outcomes, share):
@@ -57,10 +60,28 @@ def test_a_target_holds_on_new_rows_in_nine_draws_of_ten_whatever_is_escalated(t
     )  # It moves no more than it must.
 
 
+def test_a_target_that_would_wreck_the_skim_model_is_lowered_and_both_costs_are_given():
+    rng = np.random.default_rng(0)
+    truth = (rng.random(1000) < 0.13) * 1
+    skim, reader = (
+        Scores(softmax(np.eye(2)[truth] * skill + rng.normal(size=(1000, 2)) + [3, 0], 1))
+        for skill in (0.2, 3)
+    )
+    before, labels = Outcomes([""] * 1000, truth, skim, reader), ["ham", "spam"]
+    done = calibrate(Rule(Within(), [Target("recall", "spam", 0.9)]), labels, before)
+    assert before.under(done.policy).trade_off.skim_right.mean() > 0.6
+    (line,) = done.shortfalls
+    assert re.search(r"wrecking the skim.* 8\d\.\d% to [12]\d\.\d% on the device, and from", line)
+    nearest = Target("recall", "spam", float(line.rpartition("=")[2][:-1]))
+    assert not calibrate(Rule(Within(), [nearest]), labels, before).shortfalls
+
+
 def test_the_gate_follows_the_moved_boundary():
     before = drawn(3000, np.random.default_rng(0))
     after = before.under(with_targets(before, [Target("recall", "rare", 0.85)], LABELS))
-    nearest = np.abs(after.policy.task.margins(after.skim + after.policy.skim_offsets)[:, 0]) < 0.1
+    nearest = (
+        np.abs(after.policy.task.margins(after.logits + after.policy.skim_offsets)[:, 0]) < 0.1
+    )
     assert after.hardest(0.3)[nearest].mean() > 0.95 > 0.7 > before.hardest(0.3)[nearest].mean()
 
 

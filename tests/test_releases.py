@@ -11,6 +11,7 @@ from folders import RELEASES, new_table, unpacked
 
 import keras_skim.models  # noqa: F401
 from keras_skim import Cascade, Result
+from keras_skim.policy.answers import Scores
 from keras_skim.text import encode
 
 # Each release, and the Keras models that it holds.
@@ -23,6 +24,9 @@ SAVED = {
     "0.4.0-unknown": {"skim"},
     "0.4.0-multilabel": {"skim"},
     "0.4.0-llm": {"skim"},
+    "0.4.0-paper": {"skim", "reader"},  # A decision head on its own trunk, and a promise.
+    "0.4.0-function": {"skim"},  # The unknown label has training rows.
+    "0.4.0-transformer": {"skim"},  # A decision head on the shared trunk.
 }
 
 
@@ -76,10 +80,11 @@ def test_its_keras_models_load_and_match_its_files(release, tmp_path):
     assert set(models) == SAVED[release]
     skimmed = models["skim"](encode(texts))
     shipped = cascade.skim(texts)
-    logits, _ = cascade.policy.undecided(shipped.scores, shipped.familiarity)
+    logits, _ = cascade.policy.recovered(shipped.scores, shipped.familiarity)
     scores = cascade.policy.task.probabilities(logits)
     kept = ~(shipped.familiarity < 0.5)  # The unknown label can leave the others no probability.
-    assert skimmed["scores"].numpy()[kept] == pytest.approx(scores[kept], abs=0.02)
+    own = cascade.policy.ordinary_logits(Scores(skimmed["scores"].numpy()))
+    assert cascade.policy.task.probabilities(own)[kept] == pytest.approx(scores[kept], abs=0.02)
     if "reader" in models:
         read = keras.ops.softmax(models["reader"](encode(texts))).numpy()
         assert read == pytest.approx(cascade.reader(texts), abs=0.02)
@@ -89,7 +94,7 @@ def test_its_keras_models_load_and_match_its_files(release, tmp_path):
 def test_its_threshold_can_be_moved_and_moved_back(release, tmp_path):
     folder = unpacked(release, tmp_path / "old")
     before = opened(folder)
-    assert verb("calibrate", folder, new_table(tmp_path), "--escalate", "0.7").returncode == 0
+    assert verb("calibrate", folder, new_table(tmp_path), "--escalate", "0.9").returncode == 0
     assert opened(folder).info.threshold < before.info.threshold
     assert verb("calibrate", folder, "--threshold", before.info.threshold).returncode == 0
     assert opened(folder).files.skim == before.files.skim

@@ -19,7 +19,6 @@ from keras_skim.report.commands import Commands
 from keras_skim.report.page import report_files, write_report
 from keras_skim.report.problems import problems, weakest_labels
 from keras_skim.report.summary import summary
-from keras_skim.runtime.calibration import outcomes_on
 
 ROWS = load(STARTER).train.take(range(0, 3000, 10))
 COMMANDS = Commands(Path("model"))
@@ -28,7 +27,7 @@ COMMANDS = Commands(Path("model"))
 def measured(cascade, rows, **context):
     key = AnswerKey(rows, cascade.labels, cascade.policy.multilabel)
     blind = Rows(rows.texts, cascade.labels[:1] * len(rows))
-    return measure(cascade, key, outcomes_on(cascade, blind), **context)
+    return measure(cascade, key, cascade.outcomes(blind), **context)
 
 
 def page_of(evaluation):

@@ -82,6 +82,18 @@ def test_calibrate_on_the_training_file_uses_the_out_of_fold_gates(run, tmp_path
     assert Cascade.load(folder).skim(NEW.texts).escalate.mean() == pytest.approx(0.3, abs=0.1)
 
 
+def test_out_of_fold_gates_follow_a_target_and_serve_beside_new_texts(run, small):
+    texts = [*load(run[0].parent / "few.csv").train.texts, "One more row"]
+    half = len(NEW) // 2
+    tuned = small.calibrate(NEW.texts[:half], NEW.labels[:half], recall={small.labels[0]: 0.9})
+    assert np.max(tuned.policy.skim_offsets) > 0.5
+    gates = [json.loads(model.seen.content())["gates"] for model in (small, tuned)]
+    assert len(set(gates[0].split()) & set(gates[1].split())) < len(texts) / 10
+    moved = tuned.calibrate(texts, escalate=0.3)
+    assert moved.info.threshold_rule.rows == len(texts)
+    assert moved.skim(NEW.texts[half:]).escalate.mean() == pytest.approx(0.3, abs=0.1)
+
+
 def test_the_skim_file_shows_no_code_and_no_name(run, small):
     tokenizer = keras.saving.load_model(run[0] / "skim.keras").get_layer("tokenizer")
     assert {secret.lower() for secret in HOLDERS}.isdisjoint(tokenizer.words)

@@ -50,7 +50,7 @@ def test_minilm_77_labels_and_a_decision_head_fit_the_smallest_size():
         "decision",
         "minilm",
     )
-    assert cascade.info.threshold_rule["share"] == pytest.approx(0.25, abs=0.02)
+    assert cascade.info.threshold_rule.share == pytest.approx(0.25, abs=0.02)
 
 
 def test_the_promise_is_made_on_rows_that_did_nothing_else():
@@ -59,9 +59,9 @@ def test_the_promise_is_made_on_rows_that_did_nothing_else():
     seen = json.loads(cascade.files.extras["seen.json"])
     used = len(seen["train"].split()) + len(seen["valid"].split())
     tested = json.loads(cascade.files.extras["report.json"])["rows"]
-    assert cascade.info.threshold_rule["max_loss"] == 0.05
-    assert len(seen["calibration"].split()) == cascade.info.threshold_rule["rows"]
-    assert used + tested + cascade.info.threshold_rule["rows"] == 900
+    assert cascade.info.threshold_rule.rule.max_loss == 0.05
+    assert len(seen["calibration"].split()) == cascade.info.threshold_rule.rows
+    assert used + tested + cascade.info.threshold_rule.rows == 900
 
 
 @pytest.mark.parametrize("wins", [True, False])
@@ -70,7 +70,7 @@ def test_the_default_recipe_ships_the_gate_that_wins_with_one_table(wins, monkey
     cascade = keras_skim.fit(*toy_rows(600), vectors="none")
     cascade.save(tmp_path)
     assert cascade.info.settings["gate"] == ("decision" if wins else "threshold")
-    assert cascade.info.threshold_rule["rows"] == pytest.approx(50 if wins else 100, abs=3)
+    assert cascade.info.threshold_rule.rows == pytest.approx(50 if wins else 100, abs=3)
     layers = [layer.name for layer in keras.saving.load_model(tmp_path / "skim.keras").layers]
     assert [name for name in layers if "trunk" in name] == ["trunk"]
 
@@ -122,7 +122,9 @@ def test_a_head_wins_only_if_it_ranks_the_rows_clearly_better_than_the_threshold
     rescued, doubt = rng.random(400) < 0.2, rng.random(400)
     answers = np.eye(2)
     truth = np.zeros(400, int)
-    outcomes = Outcomes(truth, doubt, answers[rescued.astype(int)], Scores(answers[truth]))
+    outcomes = Outcomes(
+        [""] * 400, truth, Scores(answers[rescued * 1]), Scores(answers[truth]), doubt
+    )
     assert head_wins(rescued * 1.0, outcomes)
     assert not head_wins(doubt, outcomes)
     assert not head_wins(1.0 - rescued, outcomes)

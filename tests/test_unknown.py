@@ -12,9 +12,7 @@ from servers import TEXTS, serving
 
 import keras_skim
 from keras_skim import Cascade, SkimError
-from keras_skim.data.rows import Rows
 from keras_skim.policy.familiarity import KNOWN_WORD, Familiarity
-from keras_skim.runtime.calibration import at_promise, at_share_of_texts
 
 RNG = random.Random(0)
 LETTERS = [
@@ -58,12 +56,12 @@ def test_a_share_of_texts_can_be_escalated_though_all_are_unfamiliar(released):
     ]
     skimmed = released.skim(texts)
     assert np.quantile(skimmed.familiarity, 0.25) < 1e-6
-    moved = at_share_of_texts(released, texts, skimmed.gate, 0.2)
+    moved = released.calibrate(texts, escalate=0.2, unseen=True)
     assert moved.skim(texts).escalate.mean() == pytest.approx(0.2, abs=0.02)
 
 
 def test_a_promise_that_needs_no_reader_still_escalates_unfamiliar_texts(cascade):
-    moved = at_promise(cascade, Rows(*new_rows()), max_loss=0.5)
+    moved = cascade.calibrate(*new_rows(), max_loss=0.5)
     assert moved.skim(new_rows()[0]).escalate.mean() < 0.05
     assert moved.skim(STRANGE).escalate.all()
 

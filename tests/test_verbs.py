@@ -107,7 +107,7 @@ def test_calibrate_makes_its_promise_only_on_rows_that_the_model_never_saw(copy,
     assert "there are 150" in refused.stderr
     assert (copy / "skim.tflite").read_bytes() == before
     assert "With 95% confidence" in verb("calibrate", copy, fresh, "--max-loss", "0.05").stdout
-    assert Cascade.load(copy).info.threshold_rule["rows"] == 400
+    assert Cascade.load(copy).info.threshold_rule.rows == 400
 
 
 def test_a_users_mistake_exits_with_2_and_one_message(model, fresh, tmp_path):

@@ -41,7 +41,7 @@ def drift_line(cascade: Cascade, counts: Counter[str]) -> str | None:
 def _usual_shares(cascade: Cascade) -> dict[str, float]:
     shares = {"unfamiliar": cascade.skim.info.get("reject")}
     with suppress(SkimError):  # A skim file by itself does not say how its threshold was set.
-        shares["escalated"] = cascade.info.threshold_rule.get("share")
+        shares["escalated"] = cascade.info.threshold_rule.share
     return {name: share for name, share in shares.items() if share is not None}
 
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from keras_skim.errors import SkimError
 from keras_skim.interpreter import Signatures
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.policy.answers import Policy, Scores
+from keras_skim.policy.answers import Scores
+from keras_skim.policy.policy import Policy
 from keras_skim.policy.task import SINGLE_LABEL, Task
 from keras_skim.readers import Reader, TransformerReader
 from keras_skim.readers.encoder import bilstm_logits
@@ -53,13 +54,13 @@ def check_skim(
     everything = _sample(texts)
     probabilities, head = skim_outputs(model, everything)
     reading = Scores(probabilities, typicality(model.get_layer("tokenizer").tokenize(everything)))
-    logits, familiar = policy.ordinary(probabilities)[0], policy.familiar(reading)
-    expected, skimmed = policy.kept(logits, familiar), file(everything)
+    logits, familiar = policy.ordinary_logits(reading), policy.familiar(reading)
+    expected, skimmed = policy.kept(logits, familiar, head), file(everything)
     _compare("skim.tflite's scores", skimmed.scores, expected.scores)
     _compare("skim.tflite's familiarities", skimmed.familiarity, expected.familiarity, _STEEP_SHARE)
-    _compare("skim.tflite's gates", skimmed.gate, policy.gate(logits, familiar, head), _STEEP_SHARE)
-    if skimmed.chosen is not None:
-        _compare("skim.tflite's labels", skimmed.chosen.ravel(), expected.chosen.ravel(), 0.02)
+    _compare("skim.tflite's gates", skimmed.gate, expected.gate, _STEEP_SHARE)
+    if policy.multilabel:
+        _compare("skim.tflite's labels", skimmed.chosen.ravel() * 1, expected.chosen.ravel(), 0.02)
     alone = np.array([file.alone(text)[0] for text in everything])
     _compare("skim.tflite's single scores", alone, expected.scores)
     return _same_label(skimmed.scores, expected.scores)

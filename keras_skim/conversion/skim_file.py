@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from keras_skim.conversion.converter import constants, convert, dense, info_outputs, int8_columns
 from keras_skim.conversion.metadata import add_metadata, with_labels
 from keras_skim.conversion.skim_outputs import SkimOutputs
-from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
 from keras_skim.models.tokenizer import owners
 from keras_skim.models.word_table import PADDING
-from keras_skim.policy.answers import Policy
+from keras_skim.policy.policy import Policy
 from keras_skim.runtime.manifest import DEFAULT_LENGTH, OUTPUTS
-from keras_skim.runtime.skim_file import policy_constants, with_constants
+from keras_skim.runtime.skim_file import with_decisions
 from keras_skim.text.encoding import MAX_CHARS
 
 # Takes `[tokens, features]` vectors. Gives each text's sums, side by side if it has two halves,
@@ -25,15 +24,20 @@ _Pool = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
 
 def convert_skim(
-    model: keras.Model, typicality: NDArray[np.int8], policy: Policy, info: Mapping[str, Any]
+    model: keras.Model,
+    typicality: NDArray[np.int8],
+    policy: Policy,
+    threshold: float,
+    info: Mapping[str, Any],
 ) -> bytes:
-    """Convert a model from `add_gate` whose embeddings are folded. It escalates nothing yet.
+    """Convert a model from `add_gate` whose embeddings are folded.
 
     Args:
         model: The skim model and its gate.
         typicality: `[ids, 2]`: each id's part in a text's typicality, and in its share of known
             words.
         policy: It must have the skim model's familiarity. Its numbers can be changed later.
+        threshold: A text is escalated when its gate is above this.
         info: What `serving_info` gives.
     """
     ordinary = model.get_layer("logits").units - policy.learned_unknown
@@ -65,8 +69,15 @@ def convert_skim(
         f.__name__: f for f in (serving_default, serving_fixed, serving_info, serving_packed)
     }
     content = convert(signatures, names=graph.outputs.names, finish=_for_bindings)
-    numbers = policy_constants(policy, ordinary) | {"threshold": ESCALATE_NOTHING}
-    return with_labels(with_constants(content, numbers), info["labels"])
+    return with_labels(with_decisions(content, policy, threshold), info["labels"])
+
+
+def round_tables(model: keras.Model) -> None:
+    """Round a model's folded embeddings as its file will hold them, so that both score alike."""
+    for trunk in (layer for layer in model.layers if layer.name.endswith("trunk")):
+        table = constants(embedding := trunk.get_layer("embedding"))[0]
+        table[PADDING] = 0
+        embedding.set_weights([np.multiply(*int8_columns(table))])
 
 
 def _for_bindings(file: Any) -> None:

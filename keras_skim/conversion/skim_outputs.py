@@ -1,14 +1,14 @@
 """The end of the skim file's graph: from logits to its outputs, under a `Policy`.
 
-The policy's numbers and the threshold are set later, on this file's own scores. Until then each is
-a placeholder by which its tensor can be found. `check_skim` compares the result with `Policy`.
+The policy's numbers and the threshold are constants that `calibrate` can change. Each is converted
+as a placeholder, by which its tensor is then found. `check_skim` compares the file with `Policy`.
 """
 
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from keras_skim.policy.answers import UNFAMILIAR_GATE, Policy
+from keras_skim.policy.policy import UNFAMILIAR_GATE, Policy
 from keras_skim.runtime.skim_file import constant_name
 
 _UNITS = 4

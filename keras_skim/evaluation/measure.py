@@ -20,9 +20,10 @@ from keras_skim.metrics.intervals import (
 )
 from keras_skim.metrics.tradeoff import Flags, Floats, TradeOff, threshold_for_share
 from keras_skim.options import Use
-from keras_skim.policy.answers import READER_ALONE, Answers, Policy
+from keras_skim.policy.answers import Answers
 from keras_skim.policy.familiarity import UNFAMILIAR
 from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.policy import READER_ALONE, Policy
 from keras_skim.readers import Reader
 
 _OTHER_SHARES = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
@@ -87,7 +88,7 @@ def measure(
         "model_id": info.model_id,
         "settings": info.settings,
         "threshold": info.threshold,
-        "threshold_rule": info.threshold_rule,
+        "threshold_rule": info.threshold_rule.to_json(),
         "weights": policy.weights._asdict(),
         "multilabel": policy.multilabel,
         "data": [*dict.fromkeys(origin.file for origin in key.rows.origins if origin.file)],

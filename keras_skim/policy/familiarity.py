@@ -41,9 +41,6 @@ class Familiarity:
     Attributes:
         knees: The typicality and the guard under which it does.
         slopes: How steeply it falls for each.
-
-    Example:
-        Familiarity.fit(held_out, 5, 0.05, of_skim=True).logits(new) < 0  # The unfamiliar ones.
     """
 
     weights: list[float]

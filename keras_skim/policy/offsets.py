@@ -6,8 +6,8 @@ import numpy as np
 
 from keras_skim.metrics.classes import Counts
 from keras_skim.metrics.tradeoff import Flags, Floats
-from keras_skim.policy.answers import Policy
 from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.policy import Policy
 from keras_skim.policy.task import Task
 
 _STRENGTHS = np.linspace(0, 1, 21)
@@ -18,10 +18,9 @@ _HALF_TRUST_ROWS = 30  # A label with this many rows leans half on the shared th
 
 def with_default_offsets(outcomes: Outcomes) -> Policy:
     """Return the outcomes' policy with offsets that are chosen on its rows."""
-    policy, labels = outcomes.policy, outcomes.skim.shape[1]
-    ordinary = ~outcomes.flags[:, labels:].any(1)
-    truth = outcomes.flags[ordinary, :labels]
-    models = [z[ordinary] for z in (outcomes.skim, policy.combined(outcomes.skim, outcomes.reader))]
+    policy, ordinary = outcomes.policy, outcomes.ordinary
+    truth = outcomes.flags[ordinary, : outcomes.logits.shape[1]]
+    models = [logits[ordinary] for logits in (outcomes.logits, outcomes.combined)]
     if policy.multilabel:
         offsets = [label_thresholds(policy.task, logits, truth) for logits in models]
     else:
@@ -38,11 +37,11 @@ def _logit_adjustment(task: Task, models: list[Floats], truth: Flags) -> Floats:
     rarity = -np.log(truth.sum(0) + 1)
     rarity -= rarity.min()
 
-    def measured(strength: float, steady: bool) -> Floats:
+    def measured(strength: float, smooth: bool) -> Floats:
         counts = (
             Counts.of(
-                task.decide(logits, strength * rarity).chosen,
-                _steadied(task, logits, truth) if steady else truth,
+                task.decide(logits, strength * rarity)[1],
+                _smoothed_targets(task, logits, truth) if smooth else truth,
             )
             for logits in models
         )
@@ -55,8 +54,8 @@ def _logit_adjustment(task: Task, models: list[Floats], truth: Flags) -> Floats:
 
 def label_thresholds(task: Task, logits: Floats, truth: Flags) -> Floats:
     """Return the offset with each label's best F1, drawn toward the one that is best for all."""
-    steadied = _steadied(task, logits, truth)
-    tried = [Counts.of(logits + offset > 0, steadied) for offset in _OFFSETS]
+    smoothed = _smoothed_targets(task, logits, truth)
+    tried = [Counts.of(logits + offset > 0, smoothed) for offset in _OFFSETS]
     shared = _OFFSETS[np.argmax([counts.macro_f1 + counts.micro_f1 for counts in tried])]
     f1 = np.array([counts.f1 for counts in tried])  # [offsets, labels]
     near_best = f1 >= f1.max(0) - 0.005  # The middle of a flat top is steadier than its peak.
@@ -65,6 +64,6 @@ def label_thresholds(task: Task, logits: Floats, truth: Flags) -> Floats:
     return trust * own + (1 - trust) * shared
 
 
-def _steadied(task: Task, logits: Floats, truth: Flags) -> Floats:
+def _smoothed_targets(task: Task, logits: Floats, truth: Flags) -> Floats:
     """Average the labels with the calibrated probabilities, which halves their noise."""
     return (truth + task.probabilities(logits)) / 2

@@ -1,60 +1,95 @@
-"""The one place where the two models' answers are scored against the truth."""
+"""Both models' scores on some rows, beside the truth. Every policy is chosen and measured on it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from keras_skim.metrics.tradeoff import Flags, Floats, TradeOff
-from keras_skim.policy.answers import Answers, Policy, Scores
+from keras_skim.policy.answers import Answers, Scores
+from keras_skim.policy.policy import UNFAMILIAR_GATE, Policy
 from keras_skim.policy.task import Truth
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Both models' answers to labelled rows.
+    """Rows, both models' scores on them, and the answers that a policy makes of those.
 
     Attributes:
+        texts: The rows' texts.
         truth: The rows' labels.
-        gate: Each row's gate.
-        skim: The skim model's logits for the ordinary labels, before the offsets.
-        reader: The reader's own reading.
-        policy: What makes answers of them.
-        familiar: The logit of the skim model's familiarity, if it has one.
-
-    Example:
-        Outcomes(truth, gate, skim_logits, Scores(reader_scores)).trade_off.auc
+        skim: The skim model's scores, before any offsets.
+        reader: The reader's own scores.
+        given_gate: The gates of a decision head or of a skim file. By default the policy gives
+            the gates.
+        policy: What makes answers of the scores.
+        given_familiar: The logit of the familiarity that a skim file gave. By default the policy
+            computes it from `skim`.
     """
 
+    texts: Sequence[str]
     truth: Truth
-    gate: Floats
-    skim: Floats
+    skim: Scores
     reader: Scores
+    given_gate: Floats | None = None
     policy: Policy = field(default_factory=Policy)
-    familiar: Floats | None = None
+    given_familiar: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def under(self, policy: Policy) -> Self:
-        """Return the outcomes that other weights or offsets would give."""
-        return replace(self, policy=policy, gate=policy.gate(self.skim, self._familiar, self.gate))
+        """Return the outcomes that another policy would give."""
+        moved = replace(self, policy=policy)
+        if self.given_gate is None:
+            return moved
+        gate = policy.kept(moved.logits, moved.familiar, self.given_gate).gate
+        if self.given_familiar is not None:  # No offset moves a skim file's highest gates.
+            gate = np.where(self.given_gate > UNFAMILIAR_GATE, self.given_gate, gate)
+        return replace(moved, given_gate=gate)
+
+    @cached_property
+    def logits(self) -> Floats:
+        """The skim model's logits for the ordinary labels, before the offsets."""
+        return self.policy.ordinary_logits(self.skim)
+
+    @cached_property
+    def combined(self) -> Floats:
+        """The same logits of an escalated answer."""
+        return self.policy.combined(self.logits, self.reader)
+
+    @cached_property
+    def familiar(self) -> Floats:
+        """The logit of the skim model's familiarity."""
+        given = self.given_familiar
+        return self.policy.familiar(self.skim) if given is None else given
+
+    @cached_property
+    def gate(self) -> Floats:
+        """Each row's gate."""
+        return self.kept.gate if self.given_gate is None else self.given_gate
 
     @cached_property
     def kept(self) -> Answers:
         """What each row gets if it stays on the device."""
-        return self.policy.kept(self.skim, self._familiar)
+        return self.policy.kept(self.logits, self.familiar)
 
     @cached_property
     def escalated(self) -> Answers:
         """What each row gets if it is escalated."""
-        return self.policy.escalated(self.skim, self._familiar, self.reader)
+        return self.policy.escalated(self.logits, self.familiar, self.reader)
 
     @cached_property
     def flags(self) -> Flags:
         """The truth, as `[rows, labels]`."""
-        return self.policy.task.flags(self.truth, self.skim.shape[1] + self.policy.unknown)
+        return self.policy.task.flags(self.truth, self.logits.shape[1] + self.policy.unknown)
+
+    @cached_property
+    def ordinary(self) -> Flags:
+        """Which rows do not have the unknown label."""
+        return self.flags[:, self.logits.shape[1] :].sum(1) == 0
 
     @cached_property
     def trade_off(self) -> TradeOff:
@@ -67,27 +102,10 @@ class Outcomes:
 
     def cascade(self, sent: Flags) -> Answers:
         """Return what each row gets if these are escalated."""
-        pairs = zip(self.escalated, self.kept, strict=True)
-        return Answers(*(np.where(sent, first.T, second.T).T for first, second in pairs))
+        pairs = zip(self.escalated[:3], self.kept[:3], strict=True)
+        scores, chosen, familiarity = (np.where(sent, far.T, near.T).T for far, near in pairs)
+        return Answers(scores, chosen, familiarity, self.gate, sent)
 
     def hardest(self, share: float) -> Flags:
         """Mark this share of the rows, by their gates."""
         return np.argsort(np.argsort(-self.gate, kind="stable")) < round(share * len(self))
-
-    @property
-    def _familiar(self) -> Floats:
-        return np.full(len(self), np.nan) if self.familiar is None else self.familiar
-
-
-class HeldOut(NamedTuple):
-    """Both models' readings of rows that they did not learn from, before there is a policy."""
-
-    truth: Truth
-    skim: Scores
-    reader: Scores
-
-    def outcomes(self, policy: Policy) -> Outcomes:
-        """Return the outcomes under a policy whose gate is the skim model's doubt."""
-        logits, familiar = policy.ordinary(self.skim.probabilities)[0], policy.familiar(self.skim)
-        gate = policy.gate(logits, familiar)
-        return Outcomes(self.truth, gate, logits, self.reader, policy, familiar)

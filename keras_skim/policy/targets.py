@@ -5,7 +5,7 @@ it covers fallbacks, and outlasts a move of the threshold.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,15 +16,19 @@ from keras_skim.errors import SkimError
 from keras_skim.metrics.classes import Counts
 from keras_skim.metrics.tradeoff import Flags, Floats
 from keras_skim.options import Target
-from keras_skim.policy.answers import Policy
 from keras_skim.policy.familiarity import UNFAMILIAR
 from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.policy import Policy
 
 # Recall only rises with the offset, so its bound is exact. Precision is tested at many offsets,
 # each of which is a chance to be lucky.
 _RISKS = {"recall": 0.08, "precision": 0.03}
 _SHARES = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
 _MOVES = np.array(sorted(np.arange(-800, 801) / 25, key=abs))  # The smallest first.
+# The skim model answers every fallback. A target may cost it this much more accuracy than it costs
+# an escalated answer, and is lowered in these steps until it does no more.
+_MOST_EXTRA_LOSS, _LOWERED = 0.2, np.linspace(0.95, 0, 20)
+_LABELS_SHOWN = 6
 _PASSES = 4  # Moving one label can take rows from another that has a target.
 
 
@@ -46,32 +50,96 @@ def with_targets(outcomes: Outcomes, targets: Sequence[Target], labels: list[str
     """Return the policy that meets the targets with the least change, or else comes nearest.
 
     They replace any earlier ones. The policy's `targets` record what was reached, and its cost.
-
-    Example:
-        with_targets(outcomes, [Target("recall", "hate", 0.7)], labels).targets["asked"]
     """
-    count, (skim, reader) = outcomes.skim.shape[1], outcomes.policy.default_offsets
+    count, (skim, reader) = outcomes.logits.shape[1], outcomes.policy.default_offsets
     zeros = [0.0] * count
     policy = replace(outcomes.policy, skim_offsets=skim or zeros, reader_offsets=reader or zeros)
-    before = outcomes = outcomes.under(replace(policy, head=False))
+    before = outcomes.under(replace(policy, head=False))
+    after = _meeting(before, targets, labels)
+    record: dict[str, Any] = {}
+    for part in _LOWERED:
+        if not _wrecks_skim(before, after):
+            break
+        record.setdefault("refused_cost", _cost(before, after, labels))
+        after = _meeting(before, [t._replace(share=t.share * part) for t in targets], labels)
+    asked = [
+        {**target._asdict(), "bound": _bound(after, labels.index(target.label), target)}
+        for target in targets
+    ]
+    whole = {"asked": asked, "rows": len(after), "cost": _cost(before, after, labels), **record}
+    return replace(after.policy, targets=whole)
+
+
+def target_lines(record: Mapping[str, Any]) -> list[str]:
+    """Say what a policy's `targets` promise, and what they cost each model."""
+    if not record:
+        return []
+    lines = [
+        f"{_target(asked)}: on texts like its {record['rows']:,} calibration rows, "
+        f"{asked['measure']} is very likely at least {asked['bound']:.1%}, whichever model answers."
+        for asked in record["asked"]
+    ]
+    lines.append(f"The cost on those rows: {_accuracies(record['cost'])}.")
+    changes = sorted(record["cost"]["labels"].items(), key=lambda x: -np.ptp(x[1]["recall"]))
+    return lines + [
+        "  {!r}, when escalated: recall {:.1%} to {:.1%}, precision {:.1%} to {:.1%}.".format(
+            label, *change["recall"], *change["precision"]
+        )
+        for label, change in changes[:_LABELS_SHOWN]
+    ]
+
+
+def shortfalls(policy: Policy) -> list[str]:
+    """Name each of the policy's targets that was not met, with the nearest that was, and why."""
+    lines = []
+    for asked in policy.targets.get("asked", ()):
+        if asked["bound"] >= (target := _target(asked)).share:
+            continue
+        why = "on these rows. More rows may show more."
+        if cost := policy.targets.get("refused_cost"):
+            why = (
+                "without wrecking the skim model, which answers whenever the server cannot: "
+                f"{_accuracies(cost)}. Train with more rows of {target.label!r}."
+            )
+        elif policy.unknown and target.measure == "recall":
+            why += " Some of its texts get the unknown label, so a lower --reject may help."
+        nearest = target.at_most(asked["bound"])
+        lines.append(f"{target} cannot be met {why} The nearest that can is {nearest}.")
+    return lines
+
+
+def _target(asked: Mapping[str, Any]) -> Target:
+    return Target(asked["measure"], asked["label"], asked["share"])
+
+
+def _accuracies(cost: Mapping[str, Any]) -> str:
+    models = {"skim_accuracy": "on the device", "accuracy": "with every text escalated"}
+    return "accuracy goes " + ", and ".join(
+        f"from {cost[key][0]:.1%} to {cost[key][1]:.1%} {where}"
+        for key, where in models.items()
+        if key in cost  # 0.4.0 recorded only the second.
+    )
+
+
+def _meeting(outcomes: Outcomes, targets: Sequence[Target], labels: list[str]) -> Outcomes:
     wanted = {labels.index(t.label): [x for x in targets if x.label == t.label] for t in targets}
     for _ in range(_PASSES if len(wanted) > 1 else 1):
         for label, own in wanted.items():
             for model in ("skim_offsets", "reader_offsets"):
                 outcomes = _moved(outcomes, model, label, own)
-    asked = [
-        {**target._asdict(), "bound": _bound(outcomes, labels.index(target.label), target)}
-        for target in targets
-    ]
-    record = {"asked": asked, "rows": len(outcomes), "cost": _cost(before, outcomes, labels)}
-    return replace(outcomes.policy, targets=record)
+    return outcomes
+
+
+def _wrecks_skim(before: Outcomes, after: Outcomes) -> bool:
+    skim, reader = (before.trade_off.curve - after.trade_off.curve)[[0, -1]]
+    return bool(skim > max(reader, 0) + _MOST_EXTRA_LOSS)
 
 
 def _moved(outcomes: Outcomes, model: str, label: int, targets: list[Target]) -> Outcomes:
     """Make the smallest move of one model's offset that leaves the least shortfall."""
     policy, has = outcomes.policy, outcomes.flags[:, label]
     offsets, of_skim = np.array(getattr(policy, model)), model == "skim_offsets"
-    logits = outcomes.skim if of_skim else policy.combined(outcomes.skim, outcomes.reader)
+    logits = outcomes.logits if of_skim else outcomes.combined
     margins = policy.task.margins(logits + offsets)[:, label]
     if policy.unknown:
         familiarity = (outcomes.kept if of_skim else outcomes.escalated).familiarity
@@ -106,11 +174,12 @@ def _lower_bound(target: Target, hits: Any, given: Any, actual: Any) -> Floats:
 
 
 def _cost(before: Outcomes, after: Outcomes, labels: list[str]) -> dict[str, Any]:
-    """Compare accuracy, and each label's recall and precision, with every text escalated."""
+    """Compare each model's accuracy, and each label's figures with every text escalated."""
     counts = [Counts.of(each.escalated.chosen, each.flags) for each in (before, after)]
     changed = (np.array(counts[0]) != np.array(counts[1])).any(0) & (counts[0].actual > 0)
     return {
         "accuracy": [float(each.trade_off.reader_right.mean()) for each in (before, after)],
+        "skim_accuracy": [float(each.trade_off.skim_right.mean()) for each in (before, after)],
         "labels": {
             labels[n]: {
                 "recall": [float(c.hits[n] / c.actual[n]) for c in counts],

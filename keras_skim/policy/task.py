@@ -1,7 +1,9 @@
 """What differs between one label a text and several: activation, loss, decoding and truth."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,23 +15,12 @@ Truth = NDArray[Any]
 _FLOOR = 1e-12
 
 
-class Decision(NamedTuple):
-    """`[texts, labels]` scores, the labels that are chosen, and each text's doubt from 0 to 1."""
-
-    scores: Floats
-    chosen: Flags
-    doubt: Floats
-
-
 class Task(ABC):
     """The one place that knows how many labels a text may have.
 
     Attributes:
         activation: Keras's name for `probabilities`.
         loss: Keras's name for `log_loss`.
-
-    Example:
-        task_of(truth).log_loss(logits, truth)
     """
 
     multilabel: bool
@@ -53,6 +44,14 @@ class Task(ABC):
         """Return the truth as `[rows, labels]` flags."""
 
     @abstractmethod
+    def truth(self, flags: Flags) -> Truth:
+        """Undo `flags`."""
+
+    @abstractmethod
+    def named(self, labels: list[str], scores: Floats, chosen: Flags) -> Sequence[Iterable[Any]]:
+        """Return three columns: the `label`, `confidence` and `labels` of each text's result."""
+
+    @abstractmethod
     def margins(self, logits: Floats) -> Floats:
         """Return how far each label's logit is above the point at which it is chosen."""
 
@@ -61,15 +60,19 @@ class Task(ABC):
         """Return how far each text's best logit stands out."""
 
     @abstractmethod
-    def decide(self, logits: Floats, offsets: Any = 0, familiar: Floats | None = None) -> Decision:
-        """Choose labels, with `offsets` added to the logits.
+    def decide(
+        self, logits: Floats, offsets: Any = 0, familiar: Floats | None = None
+    ) -> tuple[Floats, Flags, Floats]:
+        """Return the scores, the chosen labels and each text's doubt, from 0 to 1.
+
+        `offsets` are added to the logits first.
 
         With `familiar`, a logit for each text, the unknown label gets one more column. It is the
         only answer where that logit is below zero.
         """
 
     @abstractmethod
-    def undecided(self, scores: Floats, offsets: Any) -> Floats:
+    def logits_from_scores(self, scores: Floats, offsets: Any) -> Floats:
         """Return the logits from which `decide` made these scores of the ordinary labels."""
 
     def correct(self, chosen: Flags, truth: Truth) -> Flags:
@@ -100,6 +103,14 @@ class _SingleLabel(Task):
     def flags(self, truth: Truth, labels: int) -> Flags:
         return truth[:, None] == np.arange(labels)
 
+    def truth(self, flags: Flags) -> Truth:
+        return flags.argmax(1)
+
+    def named(self, labels: list[str], scores: Floats, chosen: Flags) -> Sequence[Iterable[Any]]:
+        best = scores.argmax(1)
+        names = [*map(labels.__getitem__, best.tolist())]
+        return names, scores[np.arange(len(best)), best].tolist(), map(list, zip(names))
+
     def margins(self, logits: Floats) -> Floats:
         ranked = np.sort(np.pad(logits, ((0, 0), (1, 0)), constant_values=-np.inf), 1)
         best, second = ranked[:, -1:], ranked[:, -2:-1]
@@ -108,14 +119,16 @@ class _SingleLabel(Task):
     def strength(self, logits: Floats) -> Floats:
         return logits.max(1) - logits.mean(1)
 
-    def decide(self, logits: Floats, offsets: Any = 0, familiar: Floats | None = None) -> Decision:
+    def decide(
+        self, logits: Floats, offsets: Any = 0, familiar: Floats | None = None
+    ) -> tuple[Floats, Flags, Floats]:
         logits = logits + offsets
         if familiar is not None:
             logits = np.column_stack([logits, logits.max(1) - familiar])
         scores = self.probabilities(logits)
-        return Decision(scores, self.flags(scores.argmax(1), scores.shape[1]), 1 - scores.max(1))
+        return scores, self.flags(scores.argmax(1), scores.shape[1]), 1 - scores.max(1)
 
-    def undecided(self, scores: Floats, offsets: Any) -> Floats:
+    def logits_from_scores(self, scores: Floats, offsets: Any) -> Floats:
         return _log(scores / np.maximum(scores.max(1, keepdims=True), 1e-37)) - offsets
 
 
@@ -136,21 +149,30 @@ class _MultiLabel(Task):
     def flags(self, truth: Truth, labels: int) -> Flags:
         return np.pad(truth, ((0, 0), (0, labels)))[:, :labels]
 
+    def truth(self, flags: Flags) -> Truth:
+        return flags
+
+    def named(self, labels: list[str], scores: Floats, chosen: Flags) -> Sequence[Iterable[Any]]:
+        rows = zip(scores.tolist(), chosen.tolist(), strict=True)
+        return [*zip(*(several(labels, *row) for row in rows), strict=True)]
+
     def margins(self, logits: Floats) -> Floats:
         return logits
 
     def strength(self, logits: Floats) -> Floats:
         return logits.max(1)
 
-    def decide(self, logits: Floats, offsets: Any = 0, familiar: Floats | None = None) -> Decision:
+    def decide(
+        self, logits: Floats, offsets: Any = 0, familiar: Floats | None = None
+    ) -> tuple[Floats, Flags, Floats]:
         margins = logits + offsets
         chosen, doubt = margins > 0, sigmoid(-np.abs(margins).min(1))
         if familiar is not None:
             logits = np.column_stack([logits, -familiar])
             chosen = np.column_stack([chosen & (familiar >= 0)[:, None], familiar < 0])
-        return Decision(sigmoid(logits), chosen, doubt)
+        return sigmoid(logits), chosen, doubt
 
-    def undecided(self, scores: Floats, offsets: Any) -> Floats:
+    def logits_from_scores(self, scores: Floats, offsets: Any) -> Floats:
         return logit(scores)
 
 
@@ -166,6 +188,16 @@ def task_for(multilabel: bool) -> Task:
 def task_of(truth: Truth) -> Task:
     """Return the task whose truth has this shape."""
     return task_for(truth.ndim == 2)
+
+
+def several(
+    labels: list[str], scores: list[float], chosen: list[int]
+) -> tuple[str, float, list[str]]:
+    """Return one multi-label result's `label`, `confidence` and `labels`."""
+    order = sorted(compress(range(len(labels)), chosen), key=scores.__getitem__, reverse=True)
+    if not order:
+        return "", 1 - max(scores), []
+    return labels[order[0]], scores[order[0]], [labels[index] for index in order]
 
 
 def sigmoid(logits: Any) -> Floats:

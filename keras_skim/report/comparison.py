@@ -11,10 +11,10 @@ from keras_skim.evaluation.result import Figures
 from keras_skim.metrics.classes import Counts
 from keras_skim.metrics.intervals import chance_of_lead, difference_interval, effective_rows
 from keras_skim.metrics.tradeoff import Flags
+from keras_skim.policy.seen import Seen
 from keras_skim.report.problems import quoted
 from keras_skim.runtime.cascade import Cascade
-from keras_skim.runtime.folder import SEEN
-from keras_skim.runtime.seen import Seen
+from keras_skim.runtime.manifest import SEEN
 from keras_skim.text.labels import LabelIndex
 from keras_skim.text.near_copies import near_copy_groups
 
@@ -31,7 +31,7 @@ def compare(old: Cascade, new: Cascade, rows: Rows, unseen: bool = False) -> Fig
     a model with no record of its training texts did not learn from these rows.
     """
     models = {"old": old, "new": new}
-    seen = {name: Seen.of(model) for name, model in models.items()}
+    seen = {name: model.seen for name, model in models.items()}
     rows, warnings, obstacle = _new_to_both(rows, list(seen.values()))
     unrecorded = [name for name in models if not (unseen or seen[name].knows_training)]
     warnings += [

@@ -9,12 +9,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from keras_skim.errors import SkimError
 from keras_skim.evaluation.result import Evaluation, Example
-from keras_skim.report import decisions, summary
+from keras_skim.policy.rules import ThresholdRecord, points
+from keras_skim.policy.targets import target_lines
+from keras_skim.report import summary
 from keras_skim.report.commands import NO_COMMANDS, Commands
 from keras_skim.report.plots import confidence_plot, trade_off_plot
 from keras_skim.report.problems import problems, weakest_labels
 from keras_skim.runtime import folder
-from keras_skim.runtime.manifest import json_bytes
+from keras_skim.runtime.manifest import EVALUATION_REPORT, TRAINING_REPORT, json_bytes
 from keras_skim.terminal import printable
 
 _TEXT_CHARS = 400
@@ -43,7 +45,7 @@ def report_files(evaluation: Evaluation, commands: Commands = NO_COMMANDS) -> di
         "sentence": lambda text: _END_OF_RIGHT_TO_LEFT.sub("\u200e", _visible(text)),
         "shortened": lambda text: text[:_TEXT_CHARS] + "…" * (len(text) > _TEXT_CHARS),
         "different": _different,
-        "points": decisions.points,
+        "points": points,
         "megabytes": lambda size: f"{size / 1e6:.2f} MB",
         "svg": lambda plot: "data:image/svg+xml;base64," + base64.b64encode(plot).decode(),
     }
@@ -55,20 +57,20 @@ def report_files(evaluation: Evaluation, commands: Commands = NO_COMMANDS) -> di
         headline=summary.headline(figures),
         method=summary.method(figures),
         measure=summary.measure_name(figures),
-        all_warnings=summary.warnings(figures),
+        all_warnings=figures["warnings"],
         problems=problems(evaluation, commands),
         weakest=weakest_labels(evaluation),
         kept_wrong=sorted(kept_wrong, key=lambda row: -row.confidence),
         suspects=evaluation.label_errors,
         unfamiliar_texts=evaluation.unfamiliar,
         unknown_sentence=summary.unknown_sentence(figures),
-        threshold_sentence=decisions.threshold_sentence(figures["threshold_rule"]),
-        target_lines=decisions.target_lines(figures["targets"]),
+        threshold_sentence=ThresholdRecord.from_json(figures["threshold_rule"]).describe(),
+        target_lines=target_lines(figures["targets"]),
         trade_off_plots=[trade_off_plot(figures, narrow) for narrow in (False, True)],
         confidence_plots=[confidence_plot(figures, narrow) for narrow in (False, True)],
     )
     data = json_bytes(_named(figures, figures["model_labelled"]))
-    return dict(zip(folder.TRAINING_REPORT, (page.encode(), data), strict=True))
+    return dict(zip(TRAINING_REPORT, (page.encode(), data), strict=True))
 
 
 def write_report(
@@ -78,8 +80,8 @@ def write_report(
 
     In a model's folder it is `evaluation.html`, so that the report of its training stays.
     """
-    model_id = folder.saved_model_id(destination)
-    names = folder.EVALUATION_REPORT if model_id else folder.TRAINING_REPORT
+    model_id = folder.saved_training_id(destination)
+    names = EVALUATION_REPORT if model_id else TRAINING_REPORT
     files = dict(zip(names, report_files(evaluation, commands).values(), strict=True))
     try:
         with folder.locked(destination):

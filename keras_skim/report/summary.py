@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from keras_skim.evaluation.result import Evaluation, Figures
+from keras_skim.policy.targets import target_lines
 from keras_skim.report.commands import NO_COMMANDS, Commands
-from keras_skim.report.decisions import target_lines, unmet
 from keras_skim.report.problems import problems, quoted
 
 _MOST_LINES = 14  # `evaluate` adds one, which says where the report is.
@@ -20,7 +20,7 @@ def summary(
     advice = []
     for what, fix, command in problems(evaluation, commands)[:1]:
         advice = ["", f"Worst problem: {what}", fix, *([f"  {command}"] if command else [])]
-    remarks = [f"Warning: {warning}" for warning in warnings(figures)]
+    remarks = [f"Warning: {warning}" for warning in figures["warnings"]]
     remarks += [*filter(None, [unknown_sentence(figures)]), *target_lines(figures["targets"])]
     if len(remarks) > (room := _MOST_LINES - len(results) - len(advice) - len(closing)):
         remarks = [*remarks[: room - 1], f"{remarks[room - 1]} The report has more."]
@@ -74,20 +74,6 @@ def method(figures: Figures) -> str:
     if figures["out_of_fold"]:
         return f"Measured on {rows}, each answered by a model that was trained without it."
     return f"Measured on {rows}."
-
-
-def warnings(figures: Figures) -> list[str]:
-    """Return the evaluation's own warnings, and the targets that could not be met."""
-    unknown = (figures["unfamiliar"] or {}).get("label")
-    return figures["warnings"] + [
-        f"{target} cannot be met on these rows. The nearest that can is set: {near}."
-        + (
-            f" The rest are answered {quoted(unknown)}: lower --reject."
-            if unknown and near.measure == "recall"
-            else ""
-        )
-        for target, near in unmet(figures["targets"])
-    ]
 
 
 def unknown_sentence(figures: Figures) -> str | None:

@@ -6,21 +6,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
+from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.errors import ServerRefusedError, SkimError, checked_path, wrong_type
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.options import DEFAULT_LLM_LIMIT, TextFunction, Use, check_choice
-from keras_skim.policy.answers import READER_ALONE, Policy, Scores
+from keras_skim.policy.answers import Answers, Scores
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.policy import Policy
+from keras_skim.policy.task import Truth, several
 from keras_skim.readers import KINDS, FunctionReader, Reader, RemoteReader
 from keras_skim.readers.chat_classifier import connect
 from keras_skim.readers.protocol import ReaderUnavailableError
 from keras_skim.runtime import folder
-from keras_skim.runtime.manifest import ModelFiles, ModelInfo, damaged
-from keras_skim.runtime.results import FALLBACK, READER, Answered, Result, several
-from keras_skim.runtime.skim_file import SkimFile, Skimmed, open_skim
+from keras_skim.runtime.manifest import SEEN, TRAINING_FILES, ModelFiles, ModelInfo, damaged
+from keras_skim.runtime.outdated import marked_reports
+from keras_skim.runtime.results import FALLBACK, READER, Result, results_of
+from keras_skim.runtime.skim_file import SkimFile, calibrated, open_skim
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Importing these takes time that `predict` need not spend.
+    from keras_skim.data.rows import Rows
     from keras_skim.network.llm import LLMClient
+    from keras_skim.policy.calibration import Rule
+    from keras_skim.policy.seen import Seen
 
 _USES = get_args(Use)
 _ROUNDING = 1e-4  # A text's gate may differ this much between a list and a call of its own.
@@ -48,7 +57,7 @@ class Cascade:
         self.labels: list[str] = skim.info["labels"]
         unknown = "unknown" in skim.info
         learned = unknown and reader.labels == self.labels
-        self.policy = policy or Policy(skim.multilabel, unknown, learned)
+        self.policy = policy or Policy(skim.task.multilabel, unknown, learned)
         self._files: ModelFiles | None = None
         self._origin: Path | None = None
 
@@ -62,13 +71,7 @@ class Cascade:
         if llm and reader.llm:
             reader.llm.client = llm
         if isinstance(reader, FunctionReader) and info.reader != reader.kind:
-            # What was fitted to the model's own reader suits no other.
-            policy = replace(
-                policy,
-                weights=READER_ALONE,
-                reader_offsets=policy.skim_offsets,
-                reader_familiarity=None,
-            )
+            policy = policy.for_another_reader()
         cascade = cls(SkimFile(files.skim), reader, policy)
         cascade._files = files
         return cascade
@@ -139,12 +142,12 @@ class Cascade:
         """
         texts = _checked(texts, use)
         if len(texts) != 1:
-            return self._answer(texts, use, scores).results(self.labels, scores) if texts else []
+            return self._results(*self._answer(texts, use, scores), scores) if texts else []
         # Arrays would take longer to make than the answer does.
         row, gate, familiarity, chosen = alone = self.skim.alone(texts[0])
         if scores or use == "reader" or (use == "cascade" and gate > self.skim.threshold):
-            skimmed = Skimmed.of_one(alone, self.skim.threshold)
-            return self._answer(texts, use, scores, skimmed).results(self.labels, scores)
+            skimmed = self.skim.answers(*alone)
+            return self._results(*self._answer(texts, use, scores, skimmed), scores)
         if chosen is None:
             confidence = max(row)
             label = self.labels[row.index(confidence)]
@@ -159,8 +162,89 @@ class Cascade:
             pandas.DataFrame(cascade.predict_proba(texts), columns=cascade.labels)
         """
         if texts := _checked(texts, use):
-            return self._answer(texts, use, True).scores
+            return self._answer(texts, use, True)[0].scores
         return np.zeros((0, len(self.labels)), np.float32)
+
+    def calibrate(
+        self,
+        texts: Iterable[str] | None = None,
+        labels: Iterable[Any] | None = None,
+        *,
+        unseen: bool = False,
+        **options: Any,
+    ) -> "Cascade":
+        """Return a new cascade with another threshold, or with targets for some labels.
+
+        This one does not change, and nothing is written until you `save` the new one.
+
+        Args:
+            texts: Texts like those to come. Only `threshold` needs none.
+            labels: Their labels. `escalate` and `no_labels` need none.
+            unseen: State that the model never learned from these texts, where it has no record
+                of those that it did.
+            **options: Those of the `calibrate` command: `escalate`, `max_loss`, `no_labels`,
+                `recall`, `precision` or `threshold`.
+
+        Raises:
+            SkimError: If the texts are too few, or what is asked cannot be met.
+
+        >>> Cascade.load("export/sst").calibrate(threshold=0.25).skim.threshold
+        0.25
+        """
+        from keras_skim.data.rows import Rows
+        from keras_skim.data.sources import cells_of, from_columns
+        from keras_skim.policy.calibration import Rule
+
+        rule = Rule.for_saved_model(self.info.threshold_rule.rule, texts is not None, options)
+        cells = [] if texts is None else cells_of(texts, "texts")
+        if not rule.needs_labels:
+            cells = [text for text in cells if text.strip()]
+            return self.under(rule, Rows(cells, [""] * len(cells)), unseen)
+        if labels is None:
+            raise SkimError(
+                "This needs the texts' labels. Without any, use escalate, or max_loss with "
+                "no_labels=True."
+            )
+        data = from_columns(cells, labels, self.reading(), self.policy.multilabel)
+        return self.under(rule, data.train, unseen)
+
+    def under(self, rule: "Rule", rows: "Rows", unseen: bool = False) -> "Cascade":
+        """Do what `calibrate` does, given a checked rule and rows."""
+        from keras_skim.policy.calibration import calibrate
+
+        seen = self.seen
+        if rows:
+            rows = rows.take(seen.usable(rows.texts, rule, unseen))
+        rows, promise = rule.divided(rows, self.labels, self.policy)
+        if rule.needs_labels:
+            outcomes, seen = self.outcomes(rows), seen.adding(labelled=rows.texts)
+        else:
+            outcomes = self._outcomes(rows.texts, np.zeros(len(rows), int), rule.needs_reader)
+        held = seen.with_fair_gates(outcomes)
+        done = calibrate(rule, self.labels, held, self.outcomes(promise) if promise else None)
+        if done.shortfalls:
+            raise SkimError(f"{done.shortfalls[0]} Nothing was changed.")
+        files = calibrated(self.files, done)
+        extras = dict(files.extras) | marked_reports(files.extras, files.info)
+        if rows:
+            extras[SEEN] = seen.after(done).content()
+        return self.changed(info=files.info, skim=files.skim, extras=extras)
+
+    def outcomes(self, rows: "Rows", role: str = "calibration") -> Outcomes:
+        """Run both models on labelled rows. `role` names the rows in an error."""
+        from keras_skim.data.splits import match_labels
+
+        matched = match_labels(rows, self.labels, role, self.policy.multilabel)
+        return self._outcomes(rows.texts, matched.truth(self.labels))
+
+    def reading(self, given: ReadOptions = AUTOMATIC) -> ReadOptions:
+        """Return the options that read new rows' labels as the training rows' were read."""
+        # A model that keeps `IT` and `it` apart needs them kept apart in new rows too.
+        apart = len({label.casefold() for label in self.labels}) < len(self.labels)
+        separator = given.label_separator or self.info.settings.get("label_separator")
+        return replace(
+            given, keep_label_case=given.keep_label_case or apart, label_separator=separator
+        )
 
     def save(self, path: str | Path) -> None:
         """Write a model folder. A loaded model's reports, which quote texts, are not copied.
@@ -168,7 +252,7 @@ class Cascade:
         Example:
             cascade.save("runs/reviews")
         """
-        extras = self.extras(folder.TRAINING_FILES) | dict(self.files.extras)
+        extras = self.extras(TRAINING_FILES) | dict(self.files.extras)
         folder.write_model(checked_path(path), replace(self.files, extras=extras))
 
     @property
@@ -184,6 +268,13 @@ class Cascade:
         return self.files.info
 
     @property
+    def seen(self) -> "Seen":
+        """The record of the texts that the model has used. A deployed folder has an empty one."""
+        from keras_skim.policy.seen import Seen
+
+        return Seen.read(self.extras((SEEN,)).get(SEEN), self.policy)
+
+    @property
     def stale(self) -> bool:
         """Whether a server's last answer came from another model than this one."""
         return isinstance(self.reader, RemoteReader) and self.reader.stale
@@ -191,7 +282,7 @@ class Cascade:
     def extras(self, names: tuple[str, ...]) -> dict[str, bytes]:
         """Return those of the named optional files that the model has, in memory or on disk."""
         stored = folder.read_files(self._origin, names) if self._origin else {}
-        if self._origin and folder.saved_model_id(self._origin) != self.info.model_id:
+        if self._origin and folder.saved_training_id(self._origin) != self.info.training_id:
             stored = {}
         return stored | {
             name: self.files.extras[name] for name in names if name in self.files.extras
@@ -219,32 +310,49 @@ class Cascade:
         self.close()
 
     def _answer(
-        self, texts: list[str], use: Use, all_scores: bool, skimmed: Skimmed | None = None
-    ) -> Answered:
-        """Put the reader's answers over the skim model's. Those that it lacks are fallbacks."""
-        scores, gate, fired, familiarity, chosen = skimmed or self.skim(texts)
-        answered = Answered(scores, gate, np.zeros(len(texts), np.int8), familiarity, chosen)
-        hard = np.flatnonzero(fired if use == "cascade" else np.full(len(texts), use == "reader"))
-        if not len(hard):
-            return answered
+        self, texts: list[str], use: Use, all_scores: bool, skimmed: Answers | None = None
+    ) -> tuple[Answers, NDArray[np.int8]]:
+        """Put the reader's answers over the skim model's, and tell each answer's source."""
+        answers, sources = skimmed or self.skim(texts), np.zeros(len(texts), np.int8)
+        sent = answers.escalate if use == "cascade" else np.full(len(texts), use == "reader")
+        if not len(hard := np.flatnonzero(sent)):
+            return answers, sources
+        sources[hard] = FALLBACK
         try:
             read = self.reader.assess([texts[row] for row in hard.tolist()], all_scores)
         except ServerRefusedError as error:
-            answered.sources[hard] = FALLBACK
-            error.fallback = answered.results(self.labels, all_scores)
+            error.fallback = self._results(answers, sources, all_scores)
             raise
         except ReaderUnavailableError as error:
             missing = (0, len(hard) - len(error.answered)), (0, 0)
             read = Scores(np.pad(error.answered, missing, constant_values=np.nan))
         if isinstance(read, Scores):
-            skim = self.policy.undecided(scores[hard], familiarity[hard])
+            skim = self.policy.recovered(answers.scores[hard], answers.familiarity[hard])
             read = self.policy.escalated(*skim, read)
         given = ~np.isnan(read.scores[:, 0])
-        answered.sources[hard], rows = np.where(given, READER, FALLBACK), hard[given]
-        scores[rows], familiarity[rows] = read.scores[given], read.familiarity[given]
-        if chosen is not None:
-            chosen[rows] = read.chosen[given]
-        return answered
+        sources[rows := hard[given]] = READER
+        answers.scores[rows], answers.chosen[rows] = read.scores[given], read.chosen[given]
+        answers.familiarity[rows] = read.familiarity[given]
+        return answers, sources
+
+    def _results(self, answers: Answers, sources: NDArray[np.int8], scores: bool) -> list[Result]:
+        return results_of(answers, sources, self.labels, self.skim.task, scores)
+
+    def _outcomes(self, texts: list[str], truth: Truth, read: bool = True) -> Outcomes:
+        """Run the skim file and, with `read`, the reader. Otherwise its scores are left empty."""
+        from keras_skim.readers.cached import CachedReader
+
+        policy, reader, scores = self.policy, self.reader, Scores(np.zeros((0, 0)))
+        if not texts:
+            return Outcomes(texts, truth, scores, scores, np.zeros(0), policy)
+        if read:
+            cached = reader if isinstance(reader, CachedReader) else CachedReader(reader)
+            scores = cached.assess(texts)
+        skimmed = self.skim(texts)
+        logits, familiar = policy.recovered(skimmed.scores, skimmed.familiarity)
+        return Outcomes(
+            texts, truth, policy.as_scores(logits), scores, skimmed.gate, policy, familiar
+        )
 
 
 def load_for(texts: Sequence[str], use: Use, path: str | Path) -> Cascade:

@@ -17,12 +17,7 @@ _SMALLEST_MODEL = 1_000_000  # Bytes. Whether a larger one fits is known only on
 
 @contextmanager
 def reserved(out: Path | None, source: str) -> Iterator[Path]:
-    """Yield `out`, or else a new folder under `runs/` that no other run can take.
-
-    Example:
-        with reserved(None, "reviews.csv") as folder:  # runs/reviews, or runs/reviews-2
-            cascade.save(folder)
-    """
+    """Yield `out`, or else a new folder under `runs/` that no other run can take."""
     folder = out or _new_folder(source)
     try:
         check_writable(folder)
@@ -40,11 +35,7 @@ def reserved(out: Path | None, source: str) -> Iterator[Path]:
 
 
 def save_or_rescue(cascade: Cascade, folder: Path) -> None:
-    """Save a trained model. If that fails, save it somewhere else, and say where in the error.
-
-    Example:
-        save_or_rescue(cascade, Path("runs/reviews"))
-    """
+    """Save a trained model. If that fails, save it somewhere else, and say where in the error."""
     try:
         cascade.save(folder)
     except SkimError as error:

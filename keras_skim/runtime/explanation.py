@@ -8,7 +8,7 @@ import numpy as np
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.familiarity import UNFAMILIAR
 from keras_skim.policy.task import logit
-from keras_skim.runtime.results import Answered
+from keras_skim.runtime.results import results_of
 from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.text.characters import UNSPACED_CLASS
 from keras_skim.text.encoding import MAX_CHARS
@@ -63,16 +63,9 @@ def explain(skim: SkimFile, text: str) -> Explanation:
     for match in _WORD.finditer(read):
         if match[0].casefold() in spans or len(spans) < _MOST_WORDS:
             spans.setdefault(match[0].casefold(), []).append(match.span())
-    scores, gate, fired, familiarity, chosen = skim(
-        [read, *(_without(read, s) for s in spans.values())]
-    )
-    (result,) = Answered(
-        scores[:1],
-        gate[:1],
-        np.zeros(1, np.int8),
-        familiarity[:1],
-        chosen if chosen is None else chosen[:1],
-    ).results(labels, False)
+    answers = skim([read, *(_without(read, s) for s in spans.values())])
+    scores, fired = answers.scores, answers.escalate
+    result, *_ = results_of(answers, np.zeros(1, np.int8), labels, skim.task, False)
     label = labels.index(result.label) if result.labels else int(scores[0].argmax())
     odds = _log_odds(skim, scores, label)
     words = [
@@ -92,7 +85,7 @@ def _without(text: str, spans: list[tuple[int, int]]) -> str:
 
 def _log_odds(skim: SkimFile, scores: Floats, label: int) -> Floats:
     """Against the other ordinary labels, so that a word is not credited just for being known."""
-    if skim.multilabel:
+    if skim.task.multilabel:
         return logit(scores[:, label])
     rivals = np.delete(scores, [label, -1] if "unknown" in skim.info else label, 1)
     return np.log(scores[:, label] + 1e-37, dtype=float) - np.log(

@@ -19,22 +19,22 @@ from pathlib import Path
 from keras_skim.atomic import atomic_write
 from keras_skim.errors import SkimError
 from keras_skim.runtime.manifest import (
+    EVALUATION_REPORT,
     FORMAT,
     MANIFEST,
     READER,
     SKIM,
     SKIM_JSON,
+    TRAINING_FILES,
+    TRAINING_REPORT,
     ModelFiles,
+    ModelInfo,
     damaged,
     parse_manifest,
     sha256,
 )
+from keras_skim.runtime.outdated import marked_reports
 
-# Running a model needs none of these.
-SKIM_KERAS, READER_KERAS, SEEN = TRAINING_FILES = ("skim.keras", "reader.keras", "seen.json")
-# A page and its JSON, from `train` and from `evaluate`. The pages quote the user's texts.
-TRAINING_REPORT = ("report.html", "report.json")
-EVALUATION_REPORT = ("evaluation.html", "evaluation.json")
 REPORTS = (*TRAINING_REPORT, *EVALUATION_REPORT)
 _REPORT_MARKS = {
     ".html": b'<meta name="generator" content="keras_skim">',
@@ -47,9 +47,6 @@ def read_model(folder: Path, extras: Iterable[str] = (), keep_reader: bool = Tru
     """Read what it takes to run a model, and those of the `extras` that it has, as of one save.
 
     Without `keep_reader`, the reader's file is checked and takes no memory.
-
-    Example:
-        read_model(Path("runs/reviews"), [SEEN]).info.labels
     """
     while True:
         manifest = _read(folder, MANIFEST)
@@ -72,38 +69,36 @@ def read_model(folder: Path, extras: Iterable[str] = (), keep_reader: bool = Tru
 
 
 def read_files(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
-    """Read those of the named files that the folder has.
-
-    Example:
-        read_files(Path("runs/reviews"), [SKIM, SEEN]).get(SEEN)
-    """
+    """Read those of the named files that the folder has."""
     return {name: found[0] for name in names if (found := _read(folder, name))}
 
 
-def write_model(folder: Path, model: ModelFiles) -> None:
-    """Put a model in a folder. The user's own files stay, and another model's are deleted.
+def write_model(folder: Path, model: ModelFiles, replacing: ModelInfo | None = None) -> None:
+    """Put a model in a folder. The user's own files stay, and another training run's are deleted.
 
-    Example:
-        write_model(Path("deploy"), read_model(Path("runs/reviews")))
+    With `replacing`, nothing is written unless the folder still holds that very model.
     """
     check_writable(folder, model.extras)
+    files = model.contents()
     with locked(folder):
-        stale = {}
-        if saved_model_id(folder) not in (None, model.info.model_id):
-            ours = [name for name in (*REPORTS, SKIM_JSON) if not is_foreign(folder / name)]
-            stale = dict.fromkeys([READER, *TRAINING_FILES, *ours], b"")
-        commit(folder, stale | model.contents())
+        if replacing:
+            if read_model(folder, keep_reader=False).info != replacing:
+                raise SkimError(
+                    f"The model in {folder} changed while this ran, and stays as it is now. "
+                    "Run calibrate again."
+                )
+            files.pop(READER, None)  # It is unchanged, and may be large.
+        ours = [name for name in (*REPORTS, SKIM_JSON) if not is_foreign(folder / name)]
+        if (saved := saved_training_id(folder)) == model.info.training_id:
+            files = marked_reports(read_files(folder, ours), model.info) | files
+        elif saved:
+            files = dict.fromkeys([READER, *TRAINING_FILES, *ours], b"") | files
+        commit(folder, files)
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Wait for other writers, and finish the save of one that was killed.
-
-    Example:
-        with locked(folder):
-            if read_model(folder).info == old.info:
-                commit(folder, new.contents())
-    """
+    """Wait for other writers, and finish the save of one that was killed."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _lock(folder):
@@ -114,12 +109,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def commit(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Replace files in a `locked` folder in one step. Empty content deletes a file.
-
-    Example:
-        with locked(folder):
-            commit(folder, {SEEN: record, READER_KERAS: b""})
-    """
+    """Replace files in a `locked` folder in one step. Empty content deletes a file."""
     staged = folder / _STAGED
     shutil.rmtree(staged, ignore_errors=True)
     try:
@@ -135,11 +125,7 @@ def commit(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def check_writable(folder: Path, extras: Iterable[str] = TRAINING_REPORT) -> None:
-    """Refuse a folder where a model cannot go, or where its files would replace the user's own.
-
-    Example:
-        check_writable(Path("runs/reviews"))  # Before training, not after it.
-    """
+    """Refuse a folder where a model cannot go, or where its files would replace the user's own."""
     existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise SkimError(f"Cannot write a model to {folder}: {existing} is not a writable folder.")
@@ -147,7 +133,7 @@ def check_writable(folder: Path, extras: Iterable[str] = TRAINING_REPORT) -> Non
         n for n in (*(n for n in extras if n in REPORTS), SKIM_JSON) if is_foreign(folder / n)
     ]
     present = [n for n in (MANIFEST, SKIM, READER, *TRAINING_FILES) if os.path.lexists(folder / n)]
-    if saved_model_id(folder) is None:
+    if saved_training_id(folder) is None:
         clashes += present
     if clashes:
         raise SkimError(
@@ -156,25 +142,18 @@ def check_writable(folder: Path, extras: Iterable[str] = TRAINING_REPORT) -> Non
         )
 
 
-def saved_model_id(folder: Path) -> str | None:
-    """Return the id of the model in a folder, or None if it holds none of ours.
-
-    Example:
-        saved_model_id(Path("export/sst")) == cascade.info.model_id
-    """
+def saved_training_id(folder: Path) -> str | None:
+    """Return the `training_id` of the model in a folder, or None if it holds none of ours."""
     try:
         manifest = json.loads(read_files(folder, [MANIFEST])[MANIFEST])
-        return str(manifest["model_id"]) if manifest["format"] == FORMAT else None
+        ours = manifest["format"] == FORMAT
+        return str(manifest.get("training_id", manifest["model_id"])) if ours else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
 def is_foreign(path: Path) -> bool:
-    """Tell whether the name of a report, or of `SKIM_JSON`, is taken by a file of the user's own.
-
-    Example:
-        is_foreign(Path("runs/reviews/report.html"))  # False, if train wrote it.
-    """
+    """Tell whether the name of a report, or of `SKIM_JSON`, is taken by a file of the user's."""
     try:
         with path.open("rb") as file:
             return _REPORT_MARKS[path.suffix] not in file.read(300).replace(b"\r", b"")

@@ -2,13 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from keras_skim.errors import SkimError
-from keras_skim.policy.answers import Policy
+from keras_skim.network.wire import DEFAULT_DEADLINE, LLM_DEADLINE
+from keras_skim.policy.policy import Policy
+from keras_skim.policy.rules import ThresholdRecord
 from keras_skim.readers import KINDS, FunctionReader
 
 FORMAT = "keras_skim"
@@ -17,6 +19,11 @@ FORMAT_VERSION = max(_POLICY_VERSION, *(kind.format_version for kind in KINDS.va
 SKIM_VERSION = 2  # The skim file's own, which devices check. One with one label a text has 1.
 MANIFEST, SKIM, READER = "model.json", "skim.tflite", "reader.tflite"
 SKIM_JSON = "skim.json"  # For bindings that cannot run `serving_info`.
+# Running a model needs none of these.
+SKIM_KERAS, READER_KERAS, SEEN = TRAINING_FILES = ("skim.keras", "reader.keras", "seen.json")
+# A page and its JSON, from `train` and from `evaluate`. The pages quote the user's texts.
+TRAINING_REPORT = ("report.html", "report.json")
+EVALUATION_REPORT = ("evaluation.html", "evaluation.json")
 # The skim file's outputs. Such bindings go by position, so a new one goes at the end.
 OUTPUTS = ("gate", "scores", "escalate", "familiarity", "chosen")
 DEFAULT_LENGTH = 1024  # Of its input, for bindings that cannot resize it.
@@ -27,7 +34,8 @@ class ModelInfo:
     """What `model.json` says.
 
     Attributes:
-        model_id: Names the weights. Moving the threshold keeps it.
+        model_id: Names the two models' answers. A target changes it, and a new threshold does not.
+        training_id: The `model_id` that `train` gave it. The folder's other files belong to this.
         labels: The names of the scores, in order.
         threshold: A text is escalated when its gate is above this.
         threshold_rule: How the threshold was set.
@@ -37,9 +45,10 @@ class ModelInfo:
     """
 
     model_id: str
+    training_id: str
     labels: list[str]
     threshold: float
-    threshold_rule: dict[str, Any]
+    threshold_rule: ThresholdRecord
     policy: Policy
     seed: int
     settings: dict[str, Any]
@@ -64,8 +73,8 @@ class ModelFiles:
             # The lowest that can describe the model, so that older servers open all they can run.
             "format_version": max(version, _POLICY_VERSION * policy.changes_answers),
             **vars(self.info),
-            "weights": policy.weights._asdict(),
-            "policy": policy.to_json(),
+            "threshold_rule": self.info.threshold_rule.to_json(),
+            **policy.to_json(),
             "sha256": {name: sha256(content) for name, content in files.items()},
         }
         if policy.skim_familiarity:  # Earlier files have no default length.
@@ -76,9 +85,11 @@ class ModelFiles:
         info, policy = self.info, self.info.policy
         return {
             "model_id": info.model_id,
+            "format_version": SKIM_VERSION if policy.multilabel else 1,
             "labels": info.labels,
             "multilabel": policy.multilabel,
             "unknown": info.labels[-1] if policy.unknown else None,
+            "deadline": LLM_DEADLINE if "llm" in info.reader else DEFAULT_DEADLINE,
             "input_length": DEFAULT_LENGTH,
             "outputs": OUTPUTS if policy.multilabel else OUTPUTS[:-1],
         }
@@ -89,8 +100,9 @@ def parse_manifest(content: bytes, folder: Path) -> tuple[ModelInfo, dict[str, s
     try:
         manifest = {"reader": "bilstm", **json.loads(content)}  # Format 1 need not name it.
         check_version(folder, manifest["format_version"], FORMAT_VERSION)
-        weights = {name: float(manifest["weights"][name]) for name in ("skim", "reader")}
-        manifest["policy"] = Policy.from_json(manifest.get("policy", {}), weights)
+        manifest.setdefault("training_id", manifest["model_id"])
+        manifest["policy"] = Policy.from_json(manifest)
+        manifest["threshold_rule"] = ThresholdRecord.from_json(manifest["threshold_rule"])
         info = ModelInfo(**{name: manifest[name] for name in ModelInfo.__annotations__})
         needed = [SKIM] if KINDS[info.reader] is FunctionReader else [SKIM, READER]
         return info, {name: manifest["sha256"][name] for name in needed}
@@ -98,6 +110,14 @@ def parse_manifest(content: bytes, folder: Path) -> tuple[ModelInfo, dict[str, s
         raise
     except (ValueError, KeyError, TypeError) as error:
         raise damaged(folder, f"{MANIFEST} cannot be read") from error
+
+
+def model_id_of(parts: Iterable[bytes], policy: Policy) -> str:
+    """Return the id of the model that these bytes identify, under this policy."""
+    digest = hashlib.sha256(json_bytes(replace(policy, targets={}).to_json()))
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()[:16]
 
 
 def check_version(path: Path, version: int, newest: int) -> None:

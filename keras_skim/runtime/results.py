@@ -1,14 +1,13 @@
-"""A text's result, and the arrays from which a list of them is made."""
+"""A text's result, as `Cascade.predict` gives it."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.metrics.tradeoff import Floats
+from keras_skim.policy.answers import Answers
+from keras_skim.policy.task import Task
 
 Source = Literal["skim", "reader", "fallback"]
 SKIM, READER, FALLBACK = range(3)
@@ -29,10 +28,6 @@ class Result:
             unfamiliar. A model of a release before 0.4.0 gives None.
         labels: The chosen labels, likeliest first.
         scores: Every label's probability, if it was asked for.
-
-    Example:
-        (result,) = cascade.predict(["Love it"])
-        print(result.label, result.confidence)
     """
 
     label: str
@@ -44,42 +39,17 @@ class Result:
     scores: dict[str, float] | None = None
 
 
-class Answered(NamedTuple):
-    """The cascade's answers as arrays. Only a multi-label model has `chosen`."""
-
-    scores: Floats
-    gate: Floats
-    sources: NDArray[np.int8]
-    familiarity: Floats
-    chosen: NDArray[np.int32] | None
-
-    def results(self, labels: list[str], with_scores: bool) -> list[Result]:
-        """Return a result for each text."""
-        sources = map(_SOURCES.__getitem__, self.sources.tolist())
-        familiarity = self.familiarity.tolist()
-        if np.isnan(self.familiarity).any():
-            familiarity = [None if np.isnan(value) else value for value in familiarity]
-        answer: Sequence[Iterable[object]]
-        if self.chosen is None:
-            best = self.scores.argmax(1)
-            names = [*map(labels.__getitem__, best.tolist())]
-            answer = names, self.scores[np.arange(len(best)), best].tolist(), map(list, zip(names))
-        else:
-            rows = zip(self.scores.tolist(), self.chosen.tolist(), strict=True)
-            answer = [*zip(*(several(labels, *row) for row in rows), strict=True)]
-        columns = *answer[:2], self.gate.tolist(), sources, familiarity, answer[2]
-        results = list(map(Result, *columns))
-        if with_scores:
-            for result, row in zip(results, self.scores.tolist(), strict=True):
-                result.scores = dict(zip(labels, row, strict=True))
-        return results
-
-
-def several(
-    labels: list[str], scores: list[float], chosen: list[int]
-) -> tuple[str, float, list[str]]:
-    """Return a multi-label result's `label`, `confidence` and `labels`."""
-    order = sorted(compress(range(len(labels)), chosen), key=scores.__getitem__, reverse=True)
-    if not order:
-        return "", 1 - max(scores), []
-    return labels[order[0]], scores[order[0]], [labels[index] for index in order]
+def results_of(
+    answers: Answers, sources: NDArray[np.int8], labels: list[str], task: Task, with_scores: bool
+) -> list[Result]:
+    """Return a result for each text. `sources` holds `SKIM`, `READER` or `FALLBACK` for each."""
+    familiarity = answers.familiarity.tolist()
+    if np.isnan(answers.familiarity).any():
+        familiarity = [None if np.isnan(value) else value for value in familiarity]
+    label, confidence, chosen = task.named(labels, answers.scores, answers.chosen)
+    source = map(_SOURCES.__getitem__, sources.tolist())
+    results = [*map(Result, label, confidence, answers.gate.tolist(), source, familiarity, chosen)]
+    if with_scores:
+        for result, row in zip(results, answers.scores.tolist(), strict=True):
+            result.scores = dict(zip(labels, row, strict=True))
+    return results

@@ -1,50 +1,40 @@
 """Running `skim.tflite`, and changing the numbers inside it that are set after training."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from keras_skim.errors import SkimError
-from keras_skim.interpreter import Alone, FixedLength, Signatures
-from keras_skim.policy.answers import Policy
+from keras_skim.interpreter import FixedLength, Signatures
+from keras_skim.policy.answers import Answers
+from keras_skim.policy.policy import Policy
+from keras_skim.policy.rules import Fixed
+from keras_skim.policy.task import task_for
 from keras_skim.runtime.folder import read_files
-from keras_skim.runtime.manifest import SKIM, SKIM_VERSION, check_version
+from keras_skim.runtime.manifest import SKIM, SKIM_VERSION, ModelFiles, check_version, model_id_of
 from keras_skim.text.encoding import packed_batches
 
-_LONGEST_FIXED = 4096  # Beside a longer text, a resize costs little.
+if TYPE_CHECKING:
+    from keras_skim.policy.calibration import Calibration
 
-
-class Skimmed(NamedTuple):
-    """The file's outputs, a row a text.
-
-    `familiarity` is NaN from a file that has none. Only a multi-label file has `chosen`.
-    """
-
-    scores: NDArray[np.float32]
-    gate: NDArray[np.float32]
-    escalate: NDArray[np.int32]
-    familiarity: NDArray[np.float32]
-    chosen: NDArray[np.int32] | None = None
-
-    @classmethod
-    def of_one(cls, alone: Alone, threshold: float) -> Self:
-        """Make arrays of what `SkimFile.alone` gives."""
-        scores, gate, familiarity, chosen = alone
-        floats = (np.array([value], np.float32) for value in (scores, gate, familiarity))
-        flags = None if chosen is None else np.array([chosen], np.int32)
-        return cls(
-            next(floats), next(floats), np.array([gate > threshold], np.int32), next(floats), flags
-        )
+# Resizing the input takes longer than a sentence does, so each of a few lengths has an interpreter:
+# multiples of 64 up to 512, of 128 up to 1,024, of 256 up to 2,048, and of 512 up to 4,096.
+_STEP, _LONGEST_FIXED = 64, 4096
+_LENGTHS = [*range(64, 512, 64), *range(512, 1024, 128), *range(1024, 2048, 256)]
+_LENGTHS += range(2048, _LONGEST_FIXED + 1, 512)
+_PADDED_LENGTHS = [min(n for n in _LENGTHS if n > size) for size in range(0, _LONGEST_FIXED, _STEP)]
 
 
 class SkimFile:
     """The skim model on LiteRT.
 
-    Example:
-        SkimFile(Path("skim.tflite").read_bytes())(["Love it"]).scores
+    Attributes:
+        info: What the file says of itself: its `labels`, its `model_id` and so on.
+        threshold: A text is escalated when its gate is above this.
+        task: One label a text, or several.
     """
 
     def __init__(self, content: bytes) -> None:
@@ -52,31 +42,37 @@ class SkimFile:
         self._fixed: dict[int, FixedLength] = {}
         self.info, about = self._signatures.describe()
         self.threshold = float(about["threshold"][0])
-        self.multilabel: bool = self.info.get("multilabel", False)
+        self.task = task_for(self.info.get("multilabel", False))
 
-    def __call__(self, texts: Iterable[str]) -> Skimmed:
-        """Score at least one text."""
+    def __call__(self, texts: Iterable[str]) -> Answers:
+        """Answer one text or more."""
         batches = [self._signatures.run("serving_packed", text=p) for p in packed_batches(texts)]
         outputs = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-        outputs.setdefault("familiarity", np.full_like(outputs["gate"], np.nan))
-        return Skimmed(**{name: outputs[name] for name in Skimmed._fields if name in outputs})
+        return self.answers(*map(outputs.get, ("scores", "gate", "familiarity", "chosen")))
 
-    def alone(self, text: str) -> Alone:
-        """Return one text's outputs, padding it to one of a few lengths."""
-        size = len(text)
-        if size >= _LONGEST_FIXED:
-            scores, gate, _, familiarity, chosen = self([text])
+    def alone(self, text: str) -> tuple[list[float], float, float | None, list[int] | None]:
+        """Return one text's scores, gate, familiarity and chosen labels, without making arrays.
+
+        A file from before 0.4.0 has no familiarity, and only a multi-label file chooses labels.
+        """
+        if len(text) >= _LONGEST_FIXED:
+            scores, chosen, familiarity, gate, _ = self([text])
             known = None if np.isnan(familiarity[0]) else familiarity.item()
-            return (
-                scores[0].tolist(),
-                gate.item(),
-                known,
-                None if chosen is None else chosen[0].tolist(),
-            )
-        size = (size | 63 | (1 << (size >> 3).bit_length()) - 1) + 1
+            flags = chosen[0].tolist() if self.task.multilabel else None
+            return scores[0].tolist(), gate.item(), known, flags
+        size = _PADDED_LENGTHS[len(text) // _STEP]
         if size not in self._fixed:
             self._fixed[size] = FixedLength(self._content, size)
         return self._fixed[size](text)
+
+    def answers(self, scores: Any, gate: Any, familiarity: Any, chosen: Any) -> Answers:
+        """Make `Answers` of the file's outputs, for one text or a row a text."""
+        scores, gate = np.array(scores, np.float32, ndmin=2), np.array(gate, np.float32, ndmin=1)
+        if chosen is None:
+            chosen = self.task.flags(scores.argmax(1), scores.shape[1])
+        familiarity = np.full_like(gate, np.nan if familiarity is None else familiarity)
+        chosen = np.array(chosen, bool, ndmin=2)
+        return Answers(scores, chosen, familiarity, gate, gate > self.threshold)
 
 
 def open_skim(path: Path) -> SkimFile:
@@ -96,32 +92,20 @@ def open_skim(path: Path) -> SkimFile:
     return skim
 
 
-def policy_constants(policy: Policy, labels: int) -> dict[str, Any]:
-    """Return the skim file's part of a policy, by name. `labels` counts the ordinary ones."""
+def with_decisions(content: bytes, policy: Policy, threshold: float) -> bytes:
+    """Return a skim file with a threshold and its part of a policy, set in place of its own."""
+    from ai_edge_litert.schema_py_generated import Model
+
     constants: dict[str, Any] = {
-        "offsets": policy.skim_offsets or np.zeros(labels),
-        "head_share": [policy.head],
-        "unfamiliar_below": [0 if policy.escalates_unfamiliar else -np.inf],
+        "threshold": threshold,
+        "offsets": policy.skim_offsets or 0,
+        "head_share": policy.head,
+        "unfamiliar_below": 0 if policy.escalates_unfamiliar else -np.inf,
     }
     if policy.skim_familiarity:
         kernel, bias, weights = policy.skim_familiarity.layers
         names = ("familiarity_kernel", "familiarity_bias", "familiarity_weights")
         constants |= zip(names, (kernel.T, bias, weights), strict=True)
-    return constants
-
-
-def constant_name(name: str) -> bytes:
-    """Return the name of the tensors that hold one of `with_constants`'s values."""
-    return f"{name}_constant".encode()
-
-
-def with_constants(content: bytes, constants: Mapping[str, Any]) -> bytes:
-    """Return the file with other values for its `threshold` or its `policy_constants`.
-
-    Example:
-        with_constants(Path("skim.tflite").read_bytes(), {"threshold": 0.25})
-    """
-    from ai_edge_litert.schema_py_generated import Model
 
     patched, values = bytearray(content), {constant_name(k): v for k, v in constants.items()}
     model = Model.GetRootAs(patched)
@@ -130,3 +114,31 @@ def with_constants(content: bytes, constants: Mapping[str, Any]) -> bytes:
             if (value := values.get(tensor.Name())) is not None:
                 model.Buffers(tensor.Buffer()).DataAsNumpy().view("<f4")[:] = np.ravel(value)
     return bytes(patched)
+
+
+def constant_name(name: str) -> bytes:
+    """Return the name of the tensors that hold one of the values that `with_decisions` sets."""
+    return f"{name}_constant".encode()
+
+
+def calibrated(files: ModelFiles, calibration: "Calibration") -> ModelFiles:
+    """Return a saved model's files after `calibrate`. Other answers give it another id."""
+    old, policy, record = files.info, calibration.policy, calibration.record
+    skim, model_id = files.skim, old.model_id
+    if not policy.answers_as(old.policy):
+        model_id = model_id_of([old.training_id.encode()], policy)
+        skim = skim.replace(old.model_id.encode(), model_id.encode())
+    else:  # The gates are the same, so the old threshold is a way back.
+        if isinstance(record.rule, Fixed) and (earlier := old.threshold_rule.previous):
+            record = earlier[1] if earlier[0] == calibration.threshold else record
+        previous = old.threshold, replace(old.threshold_rule, previous=None)
+        record = replace(record, previous=previous)
+    info = replace(
+        old,
+        model_id=model_id,
+        threshold=calibration.threshold,
+        threshold_rule=record,
+        policy=policy,
+        settings=old.settings | ({"gate": "threshold"} if old.policy.head > policy.head else {}),
+    )
+    return replace(files, info=info, skim=with_decisions(skim, policy, info.threshold))

@@ -1,6 +1,5 @@
-"""A recipe's models as a cascade that holds its folder's files. It escalates nothing yet."""
+"""A recipe's models as a cascade that holds its folder's files."""
 
-import hashlib
 import json
 import tempfile
 from pathlib import Path
@@ -10,23 +9,40 @@ from keras_skim.backend import keras
 from keras_skim.conversion.skim_file import convert_skim
 from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError, checked_path
-from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
 from keras_skim.network.wire import LLM_DEADLINE
 from keras_skim.options import BUILT_IN_READERS, DEFAULT_POOLING, Options
-from keras_skim.policy.answers import Policy
-from keras_skim.runtime import folder
+from keras_skim.policy.calibration import Calibration
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.seen import Seen
 from keras_skim.runtime.cascade import Cascade
-from keras_skim.runtime.manifest import SKIM_VERSION, ModelFiles, ModelInfo
-from keras_skim.runtime.seen import Seen
+from keras_skim.runtime.manifest import (
+    READER_KERAS,
+    SEEN,
+    SKIM_KERAS,
+    SKIM_VERSION,
+    ModelFiles,
+    ModelInfo,
+    model_id_of,
+)
 from keras_skim.training.recipe import Trained
 from keras_skim.training.skim.typicality import Typicality
 
 
 def export(
-    trained: Trained, typicality: Typicality, policy: Policy, data: Splits, options: Options
+    trained: Trained,
+    typicality: Typicality,
+    held: Outcomes,
+    calibration: Calibration,
+    data: Splits,
+    options: Options,
 ) -> Cascade:
-    """Convert the skim model, and put it with the reader and what describes them."""
-    reader, model_id = trained.reader.reader, _model_id(trained, data.answers)
+    """Convert the skim model, and put it with the reader and what describes them.
+
+    `held` are the held-out rows on which the `calibration` was made.
+    """
+    reader, policy = trained.reader.reader, calibration.policy
+    weights = (array.tobytes() for array in trained.skim.get_weights())
+    model_id = model_id_of([json.dumps(data.answers).encode(), *weights, reader.content], policy)
     about: dict[str, Any] = {"format_version": 1, "model_id": model_id, "labels": data.answers}
     about["reject"] = policy.reject
     if reader.llm:
@@ -35,27 +51,33 @@ def export(
         about["unknown"] = data.unknown
     if policy.multilabel:  # Clients that take the highest score for the answer must refuse it.
         about |= {"format_version": SKIM_VERSION, "multilabel": True}
-    skim = convert_skim(trained.skim, typicality.weights, policy, about)
+    skim = convert_skim(trained.skim, typicality.weights, policy, calibration.threshold, about)
     if options.max_size and len(skim) > options.max_size:
         raise SkimError(f"skim.tflite came to {len(skim):,} bytes. Raise --max-size.")
     info = ModelInfo(
         model_id=model_id,
+        training_id=model_id,
         labels=data.answers,
-        threshold=ESCALATE_NOTHING,
-        threshold_rule={},
+        threshold=calibration.threshold,
+        threshold_rule=calibration.record,
         policy=policy,
         seed=options.seed,
-        settings=_settings(trained, data, options),
+        settings=_settings(trained, data, options)
+        | {"gate": "decision" if policy.head else "threshold"},
         reader=reader.kind,
     )
     seen = Seen().adding(
         train=[*data.sentences(), *data.unlabelled],
         valid=data.valid.texts,
-        calibration=data.promise.texts,
+        labelled=[] if data.model_labelled else (data.train + data.held_out()).texts,
     )
-    models = {folder.SKIM_KERAS: trained.skim, folder.READER_KERAS: trained.reader.keras_model}
+    if data.sampled:
+        seen = seen.with_held_out(held.under(policy))
+    models = {SKIM_KERAS: trained.skim, READER_KERAS: trained.reader.keras_model}
     extras = {name: _keras_bytes(model) for name, model in models.items() if model is not None}
-    files = ModelFiles(info, skim, reader.content, {**extras, folder.SEEN: seen.content()})
+    files = ModelFiles(
+        info, skim, reader.content, {**extras, SEEN: seen.after(calibration).content()}
+    )
     return Cascade.from_files(files, reader)
 
 
@@ -77,14 +99,6 @@ def _name(model: object) -> str | None:
         return None if model is None else "function"
     path = checked_path(model)
     return path.resolve().name if path.is_dir() and model not in BUILT_IN_READERS else model
-
-
-def _model_id(trained: Trained, labels: list[str]) -> str:
-    digest = hashlib.sha256(json.dumps(labels).encode())
-    for weights in trained.skim.get_weights():
-        digest.update(weights.tobytes())
-    digest.update(trained.reader.reader.content)
-    return digest.hexdigest()[:16]
 
 
 def _keras_bytes(model: keras.Model) -> bytes:

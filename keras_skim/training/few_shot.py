@@ -11,7 +11,7 @@ from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import Tokenizer, add_gate
 from keras_skim.options import Options
 from keras_skim.policy.answers import Scores
-from keras_skim.policy.outcomes import HeldOut
+from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.temperature import fit_weights
 from keras_skim.terminal import note
 from keras_skim.training import settings
@@ -95,7 +95,10 @@ def few_shot_recipe(
         read = Scores(task.probabilities(reader_logits.astype(float)), of_states[text_of])
         choice = f"a kernel head, since {len(rows):,} texts are too few to fit more"
         reader = builder.reader(heads._replace(dual=heads.dual[:, -1]), sample, choice)
-    gated, out_of_fold = add_gate(student.shipped(), task=task), HeldOut(truth, skimmed, read)
+    gated, out_of_fold = (
+        add_gate(student.shipped(), task=task),
+        Outcomes(data.train.texts, truth, skimmed, read),
+    )
     return Trained(gated, reader, data.valid, ("skim",) * taught, out_of_fold)
 
 

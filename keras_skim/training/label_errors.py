@@ -37,7 +37,7 @@ def label_errors(
         missed, added = ((disputed * side).max(1) for side in (flags, ~flags))
         doubt = np.tanh((missed + added) / 4)  # A swapped label shows as both.
     else:
-        suggested = task.decide(logits).chosen
+        suggested = task.decide(logits)[1]
         # A confusion that the model makes on many rows is likelier its own mistake than the row's.
         given = flags.T @ scores / scores.sum(0)  # [the label given, the label predicted]
         own, usual = scores[flags], (scores @ given.T)[flags]

@@ -1,24 +1,24 @@
 """A whole training run: train, export, set the threshold, measure."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from keras_skim.backend import keras, tf
 from keras_skim.conversion.check import check_skim, skim_outputs
+from keras_skim.conversion.skim_file import round_tables
 from keras_skim.data.rows import Rows
-from keras_skim.data.splits import Splits
+from keras_skim.data.splits import Splits, distinct
 from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.measure import measure
 from keras_skim.evaluation.result import Evaluation
 from keras_skim.options import Options
 from keras_skim.policy.answers import Scores
-from keras_skim.policy.outcomes import HeldOut, Outcomes
-from keras_skim.runtime.calibration import outcomes_on
+from keras_skim.policy.calibration import Rule, calibrate
+from keras_skim.policy.fitting import with_fitted_policy
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.rules import NoSample
 from keras_skim.runtime.cascade import Cascade
-from keras_skim.runtime.folder import SEEN
-from keras_skim.runtime.seen import Seen
 from keras_skim.terminal import note
-from keras_skim.training.decisions import decided, first_policy
 from keras_skim.training.export import export
 from keras_skim.training.few_shot import few_shot_recipe
 from keras_skim.training.label_errors import label_errors, out_of_fold_scores
@@ -65,35 +65,39 @@ def train_cascade(plan: Plan, options: Options) -> tuple[Cascade, Evaluation]:
     note("Exporting to int8, and comparing the files with Keras")
     texts = data.train.ordinary(data.unknown).texts + data.descriptions_only()
     typicality = Typicality.fit(vocabulary, trained.skim.get_layer("tokenizer"), texts)
-    head = isinstance(trained.skim.get_layer("gate"), keras.Model)
-    policy = first_policy(_held_out(trained, typicality, data), data, options, head)
-    cascade, measured = export(trained, typicality, policy, data, options), data.test or data.train
-    outcomes_of = partial(_outcomes, trained)
-    cascade = decided(cascade, outcomes_of, data, trained.threshold_rows, options)
+    round_tables(trained.skim)
+    held = trained.out_of_fold
+    if held is None or data.valid:
+        held = _outcomes(trained, typicality, trained.threshold_rows, data)
+    held = with_fitted_policy(held, data.answers, options, data.model_labelled)
+    promise = _outcomes(trained, typicality, distinct(data.promise), data) if data.promise else None
+    rule = Rule.of(options) if data.sampled else Rule(NoSample())
+    calibration = calibrate(rule, data.answers, held, promise)
+    cascade = export(trained, typicality, held, calibration, data, options)
+
+    texts = (data.test or data.train).texts
     agreement = {
-        "skim": check_skim(
-            trained.skim, typicality.of, cascade.policy, cascade.skim, measured.texts
-        ),
+        "skim": check_skim(trained.skim, typicality.of, cascade.policy, cascade.skim, texts),
         "reader": trained.reader.agreement,
     }
-    extras = dict(cascade.files.extras)
-    if trained.out_of_fold and data.sampled:
-        gates = trained.out_of_fold.outcomes(cascade.policy).gate.tolist()
-        extras[SEEN] = Seen.of(cascade).with_gates(data.train.texts, gates).content()
     same = {name: share for name, share in agreement.items() if share is not None}
-    cascade, evaluation = _measured(cascade, trained, plan, options.seed, same)
-    return cascade.changed(extras=extras), evaluation
+    return _measured(cascade, trained, plan, options.seed, same, calibration.shortfalls)
 
 
 def _measured(
-    cascade: Cascade, trained: Trained, plan: Plan, seed: int, same_as_keras: dict[str, float]
+    cascade: Cascade,
+    trained: Trained,
+    plan: Plan,
+    seed: int,
+    same_as_keras: dict[str, float],
+    warnings: Sequence[str],
 ) -> tuple[Cascade, Evaluation]:
     """Return the cascade with its reader as shipped, and its figures."""
     data, task = plan.data, cascade.policy.task
     if data.test:
         note(f"Measuring the files on {len(data.test):,} test rows")
-    outcomes = _outcomes(trained, cascade, data.test)
-    folded = trained.out_of_fold and trained.out_of_fold.outcomes(cascade.policy)
+    folded = trained.out_of_fold and trained.out_of_fold.under(cascade.policy)
+    outcomes = folded if folded and not data.test else cascade.outcomes(data.test)
     # Time the reader itself, not its cache.
     cascade = Cascade.from_files(cascade.files, trained.reader.shipped())
     by_teacher = data.model_labelled and not (data.test and data.true_test)
@@ -106,10 +110,11 @@ def _measured(
         }
     if source := plan.source:
         source = source.ordinary(data.unknown)
-        labels = data.labels[: outcomes.skim.shape[1]]
+        labels = data.labels[: outcomes.logits.shape[1]]
         if folded:
-            scores = task.probabilities(folded.policy.combined(folded.skim, folded.reader))
-            suspects = label_errors(source, data.train, scores, labels, task)
+            suspects = label_errors(
+                source, data.train, task.probabilities(folded.combined), labels, task
+            )
         else:
             scores = out_of_fold_scores(source, labels, task, seed)
             suspects = label_errors(source, source, scores, labels, task)
@@ -119,7 +124,7 @@ def _measured(
         AnswerKey(data.test or data.train, cascade.labels, task.multilabel),
         outcomes,
         notes=[*filter(None, [trained.reader.choice]), *data.notes],
-        warnings=[_NO_SAMPLE] if made_up else [],
+        warnings=[*warnings, *[_NO_SAMPLE] * made_up],
         out_of_fold=not data.test,
         model_labelled=by_teacher,
         quote_texts=not made_up,
@@ -135,18 +140,10 @@ def _readers(external: External, data: Splits, options: Options) -> dict[str, Tr
     return {role: readers[id(model)] for role, model in external.items()}
 
 
-def _held_out(trained: Trained, typicality: Typicality, data: Splits) -> HeldOut:
-    """Read the validation rows or, where there are none, take the out-of-fold readings."""
-    if trained.out_of_fold and not data.valid:
-        return trained.out_of_fold
-    texts = data.valid.texts
-    ids = trained.skim.get_layer("tokenizer").tokenize(texts)
-    skim = Scores(skim_outputs(trained.skim, texts)[0], typicality.of(ids))
-    return HeldOut(data.valid.truth(data.labels), skim, trained.reader.reader.assess(texts))
-
-
-def _outcomes(trained: Trained, cascade: Cascade, rows: Rows) -> Outcomes:
-    """Run the files on held-out rows or, where there are none, take the out-of-fold answers."""
-    if rows or trained.out_of_fold is None:
-        return outcomes_on(cascade, rows)
-    return trained.out_of_fold.outcomes(cascade.policy)
+def _outcomes(trained: Trained, typicality: Typicality, rows: Rows, data: Splits) -> Outcomes:
+    """Run both models, and any decision head, on rows that they did not learn from."""
+    probabilities, gates = skim_outputs(trained.skim, rows.texts)
+    ids = trained.skim.get_layer("tokenizer").tokenize(rows.texts)
+    skim, read = Scores(probabilities, typicality.of(ids)), trained.reader.reader.assess(rows.texts)
+    head = gates if isinstance(trained.skim.get_layer("gate"), keras.Model) else None
+    return Outcomes(rows.texts, rows.truth(data.answers), skim, read, head)

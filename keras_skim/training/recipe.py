@@ -9,7 +9,7 @@ from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
 from keras_skim.models import add_gate, fold_embeddings, frozen_trunk
 from keras_skim.options import Options
-from keras_skim.policy.outcomes import HeldOut
+from keras_skim.policy.outcomes import Outcomes
 from keras_skim.terminal import note
 from keras_skim.training import settings
 from keras_skim.training.distill.distillation import SoftLabels, soft_labels
@@ -40,7 +40,7 @@ class Trained(NamedTuple):
     reader: TrainedReader
     threshold_rows: Rows
     distilled: tuple[str, ...] = ()
-    out_of_fold: HeldOut | None = None
+    out_of_fold: Outcomes | None = None
 
 
 def paper_recipe(data: Splits, vocabulary: Vocabulary, options: Options) -> Trained:

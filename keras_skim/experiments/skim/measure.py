@@ -68,10 +68,11 @@ def _outcomes(trained: Trained, rows: Rows, labels: list[str]) -> _Gates:
     skim, reader = np.split(table[:, 2:], 2, axis=1)
     threshold, decision = (
         Outcomes(
+            rows.texts,
             rows.truth(labels),
-            gate,
-            np.log(skim + 1e-12),
+            Scores(skim),
             Scores(SINGLE_LABEL.probabilities(reader)),
+            gate,
         ).trade_off
         for gate in table.T[:2]
     )

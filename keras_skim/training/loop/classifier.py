@@ -31,7 +31,7 @@ def validate(logits: Floats, truth: Truth) -> tuple[float, float]:
 
 def correct(logits: Floats, truth: Truth) -> NDArray[np.bool_]:
     """Tell which rows get exactly their own labels, with no offsets."""
-    return task_of(truth).correct(task_of(truth).decide(logits).chosen, truth)
+    return task_of(truth).correct(task_of(truth).decide(logits)[1], truth)
 
 
 class Classifier:

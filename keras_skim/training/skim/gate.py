@@ -13,8 +13,9 @@ from keras_skim.metrics.intervals import mean_and_error
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import build_decision_head
 from keras_skim.options import Options
-from keras_skim.policy.answers import READER_ALONE, Policy, Scores, Weights
-from keras_skim.policy.outcomes import HeldOut, Outcomes
+from keras_skim.policy.answers import Scores
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.policy import READER_ALONE, Policy, Weights
 from keras_skim.policy.temperature import fit_weights
 from keras_skim.terminal import note
 from keras_skim.training import settings
@@ -36,7 +37,7 @@ class Pair:
         """Fit the weights, as those of the exported cascade will be."""
         both = self.outcomes(valid)
         reader = self.skim.task.logits(both.reader.probabilities)
-        return replace(self, weights=Weights(*fit_weights([both.skim, reader], both.truth)[0]))
+        return replace(self, weights=Weights(*fit_weights([both.logits, reader], both.truth)[0]))
 
     def escalated(self, texts: Sequence[str]) -> Floats:
         """Return the probabilities of an escalated answer."""
@@ -45,8 +46,8 @@ class Pair:
 
     def outcomes(self, rows: Rows) -> Outcomes:
         """Run both models on labelled rows, under the probability threshold's gate."""
-        readings = (Scores(read(rows.texts)) for read in (self.skim.probabilities, self.read))
-        return HeldOut(self.skim.targets(rows), *readings).outcomes(self._policy)
+        skim, reader = (Scores(read(rows.texts)) for read in (self.skim.probabilities, self.read))
+        return Outcomes(rows.texts, self.skim.targets(rows), skim, reader, policy=self._policy)
 
     @property
     def _policy(self) -> Policy:

@@ -1,0 +1,157 @@
+"""Setting a model's policy and threshold. `train`, `calibrate` and Python all end up here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from keras_skim.data.rows import Rows
+from keras_skim.data.splits import distinct, hold_out, match_labels
+from keras_skim.errors import SkimError
+from keras_skim.metrics.tradeoff import ESCALATE_EVERYTHING, ESCALATE_NOTHING
+from keras_skim.options import Options, Target, checked_number, spelled_targets
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.policy import UNFAMILIAR_GATE, Policy
+from keras_skim.policy.rules import (
+    Fixed,
+    MaxDisagreement,
+    MaxLoss,
+    Share,
+    ThresholdRecord,
+    ThresholdRule,
+    Within,
+)
+from keras_skim.policy.targets import check_rows, shortfalls, with_targets
+
+_OPTIONS = ("threshold", "no_labels", "escalate", "max_loss", "recall", "precision")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What the user asks of a model.
+
+    Attributes:
+        threshold: How to set the threshold.
+        targets: The least recall or precision of some labels. They replace any earlier ones.
+    """
+
+    threshold: ThresholdRule
+    targets: Sequence[Target] = ()
+
+    @classmethod
+    def of(cls, options: Options, otherwise: ThresholdRule | None = None) -> Self:
+        """Return the rule of `train`'s options. `otherwise` serves if they name no threshold."""
+        threshold = otherwise or Within()
+        if options.escalate is not None:
+            threshold = Share(options.escalate)
+        if options.max_loss is not None:
+            threshold = MaxLoss(options.max_loss)
+        return cls(threshold, options.targets)
+
+    @classmethod
+    def for_saved_model(cls, own: ThresholdRule, has_data: bool, given: Mapping[str, Any]) -> Self:
+        """Check the options of `calibrate`. With targets alone, the model keeps its `own` rule."""
+        if unknown := [name for name in given if name not in _OPTIONS]:
+            raise SkimError(f"There is no option {unknown[0]}. There are {', '.join(_OPTIONS)}.")
+        threshold, no_labels = given.get("threshold"), given.get("no_labels")
+        options = Options.from_keywords(**{k: v for k, v in given.items() if k not in _OPTIONS[:2]})
+        rule = cls.of(options, own if isinstance(own, Share | MaxLoss) else None)
+        asked = options.targets or (options.escalate, options.max_loss) != (None, None)
+        if no_labels and (options.max_loss is None or options.targets):
+            raise SkimError("--no-labels goes with --max-loss, and with no target for a label.")
+        if threshold is not None and not (has_data or asked):
+            value = checked_number("threshold", threshold)
+            if not ESCALATE_EVERYTHING <= value <= ESCALATE_NOTHING:
+                raise SkimError("--threshold is a number from -1 to 2.")
+            return cls(Fixed(value))
+        if threshold is not None or not (has_data and asked):
+            raise SkimError(
+                "Give DATA with --escalate SHARE, --max-loss SHARE, --recall or --precision, or "
+                "give --threshold alone."
+            )
+        return cls(MaxDisagreement(options.max_loss)) if no_labels and options.max_loss else rule
+
+    @property
+    def needs_labels(self) -> bool:
+        """Whether it looks at the rows' labels."""
+        return bool(self.targets) or self.threshold.needs_labels
+
+    @property
+    def needs_reader(self) -> bool:
+        """Whether it looks at the reader's answers."""
+        return bool(self.targets) or self.threshold.needs_reader
+
+    def divided(self, rows: Rows, labels: list[str], policy: Policy) -> tuple[Rows, Rows | None]:
+        """Check that new rows are enough, and divide them as `calibrate` takes them.
+
+        A promise beside targets needs rows of its own, so it gets half.
+        """
+        promise = None
+        if self.needs_labels:  # Copies of a text are no new evidence.
+            rows = distinct(match_labels(rows, labels, "calibration", policy.multilabel))
+        if self.targets:
+            if policy.skim_familiarity is None:
+                raise SkimError(
+                    "This model is from before 0.4.0, and takes no target. Train it again."
+                )
+            if self.threshold.promises:
+                rows, promise = hold_out(rows, len(rows) / 2, seed=0)
+            targets = spelled_targets(self.targets, labels, policy.unknown)
+            check_rows(targets, rows.counts(), "calibration")
+        self.threshold.check(len(distinct(rows if promise is None else promise)))
+        return rows, promise
+
+
+class Calibration(NamedTuple):
+    """What `calibrate` decided.
+
+    Attributes:
+        tuned_on: The texts that chose the offsets for the targets, if there were any targets.
+        measured_on: The texts that set the threshold.
+        shortfalls: What was asked and could not be met, in sentences.
+    """
+
+    policy: Policy
+    threshold: float
+    record: ThresholdRecord
+    tuned_on: Sequence[str] = ()
+    measured_on: Sequence[str] = ()
+    shortfalls: Sequence[str] = ()
+
+
+def calibrate(
+    rule: Rule, labels: list[str], outcomes: Outcomes, promise: Outcomes | None = None
+) -> Calibration:
+    """Meet the rule's targets, and then set the threshold, since targets move the gates.
+
+    Args:
+        rule: What the user asks.
+        labels: The model's labels.
+        outcomes: Rows that the models did not learn from, under the model's policy so far.
+        promise: Rows that are kept for the threshold alone. A promise needs them if `outcomes`
+            are used for tuning.
+    """
+    policy, tuned_on = outcomes.policy, outcomes.texts if rule.targets else ()
+    problems: list[str | None] = []
+    if rule.targets:
+        targets = spelled_targets(rule.targets, labels, policy.unknown)
+        policy = with_targets(outcomes, targets, labels)
+        problems += shortfalls(policy)
+        outcomes = outcomes.under(policy)
+    if promise is not None:
+        outcomes = promise.under(policy)
+
+    threshold = float(np.float32(rule.threshold.choose(outcomes)))
+    record = ThresholdRecord(rule.threshold)
+    if len(outcomes):
+        record = replace(
+            record, rows=len(outcomes), share=np.mean(outcomes.gate > threshold).item()
+        )
+    if isinstance(rule.threshold, Within):
+        gain, only = outcomes.trade_off.benefit.mean(), threshold == np.float32(UNFAMILIAR_GATE)
+        record = replace(record, reader_gain=float(gain), only_unfamiliar=bool(only))
+    problems.append(rule.threshold.shortfall(record))
+    return Calibration(
+        policy, threshold, record, tuned_on, outcomes.texts, [*filter(None, problems)]
+    )

@@ -1,0 +1,61 @@
+"""Fitting a new model's policy on rows that its two models did not learn from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from keras_skim.options import DEFAULT_REJECT, Options
+from keras_skim.policy.familiarity import Familiarity
+from keras_skim.policy.offsets import with_default_offsets
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.policy import Policy, Weights
+from keras_skim.policy.task import task_of
+from keras_skim.policy.temperature import fit_weights
+
+# With no unknown label nothing is lost to being unfamiliar, but each such text is a request.
+_UNFAMILIAR_SHARE = 0.02
+
+
+def with_fitted_policy(
+    held: Outcomes, labels: list[str], options: Options, model_labelled: bool = False
+) -> Outcomes:
+    """Fit an escalated answer's weights, both models' familiarity, and the default offsets.
+
+    Args:
+        held: The held-out rows, with both models' scores and any decision head's gates.
+        labels: The labels of the finished model, which end with any unknown label.
+        options: Those of the training run.
+        model_labelled: A model made the rows' labels, so their frequencies are not to be trusted.
+    """
+    paper, unknown = options.recipe == "paper", options.unknown is not None
+    policy = Policy(
+        multilabel=task_of(held.truth).multilabel,
+        unknown=unknown,
+        learned_unknown=unknown and held.skim.probabilities.shape[1] == len(labels),
+        head=held.given_gate is not None,
+        escalates_unfamiliar=unknown or not paper,
+        reject=(options.reject or DEFAULT_REJECT) if unknown else _UNFAMILIAR_SHARE,
+    )
+    held = replace(held, policy=policy)
+    ordinary, count = held.ordinary, held.logits.shape[1]
+
+    # The paper's escalated answer is the reader's alone.
+    models = [held.logits, policy.ordinary_logits(held.reader)][paper:]
+    truth = policy.task.truth(held.flags[ordinary, :count])
+    weights, _ = fit_weights([logits[ordinary] for logits in models], truth)
+    policy = replace(policy, weights=Weights(*(round(w, 4) for w in [0.0, *weights][-2:])))
+
+    signals = policy.skim_signals(held.skim)
+    of_skim = Familiarity.fit(signals[ordinary], count, policy.reject, of_skim=True)
+    signals = policy.reader_signals(held.logits, of_skim.logits(signals), held.reader)
+    of_reader = Familiarity.fit(signals[ordinary], count, policy.reject, of_skim=False)
+    policy = replace(policy, skim_familiarity=of_skim, reader_familiarity=of_reader)
+
+    # A decision head knows nothing of offsets, so it gives way to them unless it was asked for.
+    keep_head = paper or options.gate == "decision"
+    if policy.multilabel or not (keep_head or model_labelled):
+        policy = with_default_offsets(held.under(policy))
+        policy = replace(
+            policy, head=policy.head and (keep_head or not np.any(policy.skim_offsets))
+        )
+    return held.under(policy)
