@@ -11,12 +11,24 @@ from keras_skim.explain import explain
 from keras_skim.predict import predict
 from keras_skim.reproduce import reproduce
 from keras_skim.serve import serve
+from keras_skim.suggest import suggest
 from keras_skim.train import train
 
 
 def main() -> None:
     """Run the verb that the command line names."""
-    verbs = [train, predict, explain, evaluate, compare, calibrate, describe, serve, reproduce]
+    verbs = [
+        train,
+        predict,
+        explain,
+        evaluate,
+        compare,
+        calibrate,
+        suggest,
+        describe,
+        serve,
+        reproduce,
+    ]
     run(click.Group(commands=verbs, help="Skim easy texts, and read the hard ones properly."))
 
 

@@ -13,6 +13,7 @@ from keras_skim.policy.calibration import Calibration, Rule
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import Policy
 from keras_skim.terminal import note
+from keras_skim.text.near_copies import plain_spelling
 
 _NO_RECORD = (
     "This folder has no seen.json, so texts that the model learned from cannot be told from new "
@@ -29,7 +30,7 @@ class Seen:
     | `valid` | Training was tuned on them. |
     | `tuning` | They chose the offsets for the current targets. |
     | `calibration` | They set a threshold or a target, at any time. |
-    | `labelled` | The user has given them labels. |
+    | `labelled` | The user has given them labels. Here, punctuation does not count either. |
 
     Two more parts hold `hash:value` for each training text that has out-of-fold scores: `gates`
     under the current policy, and the `logits` from which another policy's gates follow.
@@ -125,6 +126,22 @@ class Seen:
         """Return the record with more texts in some parts."""
         more = {p: {*self._parts.get(p, ()), *map(fingerprint, t)} for p, t in parts.items()}
         return Seen(self._parts | more)
+
+    def with_labelled(self, texts: Iterable[str]) -> "Seen":
+        """Return the record with more texts that the user has labelled."""
+        more = {fingerprint(plain_spelling(text)) for text in texts}
+        return Seen(self._parts | {"labelled": self._labelled | more})
+
+    def labelled(self, texts: Sequence[str]) -> list[bool]:
+        """Tell which texts the user has labelled."""
+        known = self._labelled
+        return [fingerprint(t) in known or fingerprint(plain_spelling(t)) in known for t in texts]
+
+    @property
+    def _labelled(self) -> set[str]:
+        """0.4.0 has no such part, so every text that it learned from counts as labelled."""
+        used = self._parts.get("train", set()) | self._parts.get("valid", set())
+        return self._parts.get("labelled", used)
 
     def with_held_out(self, held: Outcomes) -> "Seen":
         """Return the record with the out-of-fold scores of those rows that are training texts."""

@@ -1,7 +1,7 @@
 """A frozen sentence encoder under heads fitted to the user's labels, as a reader."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.interpreter import Signatures
+from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.answers import Scores
 from keras_skim.policy.task import task_for
 from keras_skim.readers.protocol import Probabilities
@@ -39,9 +40,17 @@ class EncoderReader(WordPieceReader):
     def assess(self, texts: Sequence[str], all_scores: bool = True) -> Scores:
         """Encode each text once, for both heads and for its typicality."""
         blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
-        scores, typicality = zip(*map(self._model.assess, blocks), strict=True)
-        known = self._model.centroids is not None
-        return Scores(np.concatenate(scores), np.concatenate(typicality) if known else None)
+        return _joined(self._model.assess(block)[0] for block in blocks)
+
+    def embed(self, blocks: Iterable[Sequence[str]]) -> tuple[Scores, Floats, Floats]:
+        """Return the texts' scores, unit vectors, and cosines with the nearest training text."""
+        model, parts = self._model, []
+        for block in blocks:
+            scores, means = model.assess(block)
+            vectors, anchors = model.anchors.units(means), model.anchors.states
+            parts.append((scores, vectors / 2**0.5, (vectors @ anchors.T).max(1) / 2))
+        scored, embedded, nearest = zip(*parts, strict=True)
+        return _joined(scored), np.concatenate(embedded), np.concatenate(nearest)
 
     @property
     def pieces(self) -> Pieces:
@@ -69,13 +78,19 @@ class _Model:
         self.bias, self.task = arrays.get("bias", 0), task_for(bool(arrays.get("multilabel")))
         self.centroids = Centroids.from_arrays(arrays)
 
-    def assess(self, texts: Sequence[str]) -> Scores:
+    def assess(self, texts: Sequence[str]) -> tuple[Scores, NDArray[np.float32]]:
         texts = list(map(self.normalize, texts))
         means, steps = self.encoder(texts, steps=self.bilstm is not None)
         logits = self.anchors.compare(texts, means).kernel(self.middle_share) @ self.dual
         logits = logits + self.bias + (bilstm_logits(self.bilstm, steps) if self.bilstm else 0)
         typicality = self.centroids.typicality(means) if self.centroids else None
-        return Scores(self.task.probabilities(logits), typicality)
+        return Scores(self.task.probabilities(logits), typicality), means
+
+
+def _joined(parts: Iterable[Scores]) -> Scores:
+    scores, typicality = zip(*parts, strict=True)
+    known = typicality[0] is not None
+    return Scores(np.concatenate(scores), np.concatenate(typicality) if known else None)
 
 
 def bilstm_logits(graph: Signatures, steps: Sequence[NDArray[Any]]) -> NDArray[np.float32]:

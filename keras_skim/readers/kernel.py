@@ -65,13 +65,13 @@ class Anchors:
         )
         terms = {term: column for column, term in enumerate(counts)}
         anchors = cls(means.mean(0), scale, terms, idf, means, None)
-        anchors.states = anchors._units(means).astype(np.float16).astype(np.float32)
+        anchors.states = anchors.units(means).astype(np.float16).astype(np.float32)
         anchors.postings = anchors._tfidf(texts).T.tocsr()
         return anchors
 
     def compare(self, texts: Sequence[str], means: Matrix) -> Similarities:
         """Compare normalized texts with each anchor."""
-        halves = zip(np.hsplit(self._units(means), 2), np.hsplit(self.states, 2), strict=True)
+        halves = zip(np.hsplit(self.units(means), 2), np.hsplit(self.states, 2), strict=True)
         middle, last = (ours @ theirs.T for ours, theirs in halves)
         return Similarities(middle, last, (self._tfidf(texts) @ self.postings).toarray())
 
@@ -93,7 +93,8 @@ class Anchors:
         postings = sparse.csr_array(parts, (len(terms), len(states)))
         return cls(arrays["centre"], arrays["scale"], terms, arrays["idf"], states, postings)
 
-    def _units(self, means: Matrix) -> Matrix:
+    def units(self, means: Matrix) -> Matrix:
+        """Return the two mean states of each text, centred and each of unit length."""
         halves = ((means - self.centre) * self.scale).reshape(len(means), 2, -1)
         lengths = np.linalg.norm(halves, axis=2, keepdims=True)
         return (halves / (lengths + 1e-9)).reshape(len(means), -1)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # Importing these takes time that `predict` need not spend.
     from keras_skim.network.llm import LLMClient
     from keras_skim.policy.calibration import Rule
     from keras_skim.policy.seen import Seen
+    from keras_skim.suggestion.results import Suggestions
 
 _USES = get_args(Use)
 _ROUNDING = 1e-4  # A text's gate may differ this much between a list and a call of its own.
@@ -165,6 +166,26 @@ class Cascade:
             return self._answer(texts, use, True)[0].scores
         return np.zeros((0, len(self.labels)), np.float32)
 
+    def suggest(
+        self, texts: Iterable[str] | str | Path, count: int = 200, *, exclude: Iterable[str] = ()
+    ) -> "Suggestions":
+        """Choose the texts to label next, and find groups of texts that fit no label well.
+
+        No LLM, server or reader function is asked.
+
+        Args:
+            texts: Unlabelled texts, or the path of a file or a capture.
+            count: How many to choose.
+            exclude: Texts never to choose. Those that the model was given labels for never are.
+
+        >>> Cascade.load("export/sst").suggest(["Dull.", "DULL!"], 1, exclude=["Fun"]).considered
+        2
+        """
+        from keras_skim.suggestion.pipeline import suggest
+        from keras_skim.suggestion.traffic import Traffic
+
+        return suggest(self, Traffic.of(texts, count, exclude))
+
     def calibrate(
         self,
         texts: Iterable[str] | None = None,
@@ -217,7 +238,7 @@ class Cascade:
             rows = rows.take(seen.usable(rows.texts, rule, unseen))
         rows, promise = rule.divided(rows, self.labels, self.policy)
         if rule.needs_labels:
-            outcomes, seen = self.outcomes(rows), seen.adding(labelled=rows.texts)
+            outcomes, seen = self.outcomes(rows), seen.with_labelled(rows.texts)
         else:
             outcomes = self._outcomes(rows.texts, np.zeros(len(rows), int), rule.needs_reader)
         held = seen.with_fair_gates(outcomes)

@@ -28,7 +28,7 @@ def near_copy_groups(texts: Sequence[str]) -> NDArray[np.int_]:
     >>> near_copy_groups(["Where is my card?", "Top up", "Hi, where is my card"]).tolist()
     [1, 0, 1]
     """
-    spellings = [_spelling(text) for text in texts]
+    spellings = [plain_spelling(text) for text in texts]
     distinct = sorted(set(spellings), key=lambda text: (len(text), text))
     if not distinct:
         return np.zeros(0, int)
@@ -51,7 +51,7 @@ def near_copy_groups(texts: Sequence[str]) -> NDArray[np.int_]:
     return np.unique([group[text] for text in spellings], return_inverse=True)[1]
 
 
-def _spelling(text: str) -> str:
+def plain_spelling(text: str) -> str:
     """Return a text without case or punctuation, unless it has nothing else."""
     text = unicodedata.normalize("NFKC", text[:MAX_CHARS])
     return " ".join(words_of(text) or text.split())

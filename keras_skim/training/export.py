@@ -66,10 +66,10 @@ def export(
         | {"gate": "decision" if policy.head else "threshold"},
         reader=reader.kind,
     )
-    seen = Seen().adding(
+    seen = Seen().with_labelled([] if data.model_labelled else (data.train + data.held_out()).texts)
+    seen = seen.adding(
         train=[*data.sentences(), *data.unlabelled],
         valid=data.valid.texts,
-        labelled=[] if data.model_labelled else (data.train + data.held_out()).texts,
     )
     if data.sampled:
         seen = seen.with_held_out(held.under(policy))

@@ -1,0 +1,1 @@
+"""Choosing which texts to label next, and finding groups of texts that fit no label."""

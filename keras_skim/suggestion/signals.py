@@ -1,0 +1,116 @@
+"""What a model can tell about unlabelled texts without calling an LLM, a function or a server."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from keras_skim.metrics.tradeoff import Floats
+from keras_skim.policy.answers import Answers, Scores
+from keras_skim.policy.policy import Policy
+from keras_skim.policy.seen import Seen
+from keras_skim.policy.task import several
+from keras_skim.readers import BiLSTMReader, EncoderReader, Reader, TransformerReader
+from keras_skim.suggestion.grouping import standardized
+from keras_skim.terminal import progress
+from keras_skim.text.words import words_of
+
+_BLOCK = 256
+_DIMENSIONS, _MOST_TERMS, _MOST_WORDS = 128, 50_000, 400
+
+
+class Model(Protocol):
+    """The parts of a `Cascade` that suggesting needs."""
+
+    labels: list[str]
+    reader: Reader
+    policy: Policy
+
+    @property
+    def skim(self) -> Callable[[Sequence[str]], Answers]:
+        """The skim model."""
+
+    @property
+    def seen(self) -> Seen:
+        """The record of the texts that it has used."""
+
+
+class Signals(NamedTuple):
+    """A row for each text.
+
+    Attributes:
+        vectors: Unit vectors, which lie close together for similar texts.
+        fit: How much the text is like the labelled rows. Only the order matters.
+        doubt: How near the model is to giving another answer, from 0 to 1.
+        answers: The label that the text gets today, or its labels joined by `|`.
+    """
+
+    vectors: Floats
+    fit: Floats
+    doubt: Floats
+    answers: list[str]
+
+
+def signals_of(texts: Sequence[str], model: Model) -> Signals:
+    """Run the skim model, and the reader if it is a model file. Any other may cost money."""
+    reader, policy, skim = model.reader, model.policy, model.skim(texts)
+    logits, familiar = policy.recovered(skim.scores, skim.familiarity)
+    if isinstance(reader, EncoderReader):
+        read, vectors, fit = reader.embed(_blocks(texts))
+        answers = _escalating(skim, policy.escalated(logits, familiar, read))
+    else:
+        if isinstance(reader, BiLSTMReader | TransformerReader):
+            read = Scores(np.concatenate([reader(block) for block in _blocks(texts)]))
+            answers = _escalating(skim, policy.escalated(logits, familiar, read))
+        else:
+            read, answers = Scores(policy.task.probabilities(logits)), skim
+        # A model from before 0.4.0 has no familiarity, so its best score decides alone.
+        measures = np.column_stack([read.probabilities.max(1), np.nan_to_num(familiar)])
+        vectors, fit = word_vectors(texts), standardized(measures).sum(1)
+    rows = zip(answers.scores.tolist(), answers.chosen.tolist(), strict=True)
+    names = ["|".join(several(model.labels, *row)[2]) for row in rows]
+    return Signals(vectors, fit, _doubt(read.probabilities, policy), names)
+
+
+def word_vectors(texts: Sequence[str]) -> Floats:
+    """Return latent semantic vectors: TF-IDF of words and their parts, reduced by an SVD."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    weights = TfidfVectorizer(
+        analyzer=_terms, sublinear_tf=True, max_features=_MOST_TERMS, dtype=np.float32
+    ).fit_transform(texts)
+    left, strengths, _ = randomized_svd(weights, _DIMENSIONS, n_iter=2, random_state=0)
+    vectors = left * strengths
+    return normalize(vectors - vectors.mean(0))
+
+
+def _terms(text: str) -> list[str]:
+    """Return a text's words, and their first letters, which the forms of one word share."""
+    words = words_of(text)[:_MOST_WORDS] or list(text.strip()[:_MOST_WORDS])
+    return [*words, *(f"{word[:4]}-" for word in words)]
+
+
+def _escalating(skim: Answers, escalated: Answers) -> Answers:
+    """Return the cascade's answers: the escalated one where the gate fires."""
+    sent = skim.escalate[:, None]
+    return skim._replace(
+        scores=np.where(sent, escalated.scores, skim.scores),
+        chosen=np.where(sent, escalated.chosen, skim.chosen),
+    )
+
+
+def _doubt(scores: Floats, policy: Policy) -> Floats:
+    """Return 1 minus the margin: between the best two labels, or of a label over its absence."""
+    if policy.multilabel:
+        return 1 - np.abs(2 * scores - 1).min(1)
+    ranked = np.sort(np.pad(scores, ((0, 0), (1, 0))), 1)
+    return 1 - (ranked[:, -1] - ranked[:, -2])
+
+
+def _blocks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    with progress("Reading", len(texts)) as show:
+        for start in range(0, len(texts), _BLOCK):
+            yield texts[start : start + _BLOCK]
+            show(start + _BLOCK)
