@@ -13,12 +13,22 @@ from keras_skim.errors import ServerRefusedError, SkimError
 if TYPE_CHECKING:
     from keras_skim.api import fit
     from keras_skim.estimator import SkimClassifier
+    from keras_skim.evaluation.result import Evaluation
     from keras_skim.runtime.cascade import Cascade
     from keras_skim.runtime.results import Result
 
-__all__ = ["Cascade", "Result", "ServerRefusedError", "SkimClassifier", "SkimError", "fit"]
+__all__ = [
+    "Cascade",
+    "Evaluation",
+    "Result",
+    "ServerRefusedError",
+    "SkimClassifier",
+    "SkimError",
+    "fit",
+]
 _HOMES = {
     "Cascade": "runtime.cascade",
+    "Evaluation": "evaluation.result",
     "Result": "runtime.results",
     "fit": "api",
     "SkimClassifier": "estimator",

@@ -42,9 +42,6 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Measure a model on labelled rows: the data's test rows, if it has several parts."""
-    from keras_skim.data.rows import Rows
-    from keras_skim.evaluation.answer_key import AnswerKey
-    from keras_skim.evaluation.measure import measure
     from keras_skim.report.commands import Commands
     from keras_skim.report.page import write_report
     from keras_skim.report.summary import failure_lines, summary
@@ -56,10 +53,7 @@ def evaluate(
         )
     cascade = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
     commands = Commands(checked_path(model))
-    rows, _ = cli.held_out_rows(data, reading, cascade)
-    key = AnswerKey(rows, cascade.labels, cascade.policy.multilabel)
-    outcomes = cascade.outcomes(Rows(rows.texts, cascade.labels[:1] * len(rows)))
-    evaluation = measure(cascade, key, outcomes, warnings=cascade.seen.cautions(rows.texts))
+    evaluation = cascade.evaluate_rows(cli.held_out_rows(data, reading, cascade)[0])
     failure = failure_lines(evaluation, min_accuracy or 0)
     if json:
         print(dumps(evaluation.figures), flush=True)

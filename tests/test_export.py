@@ -7,8 +7,6 @@ from conftest import CONFORMANCE_FILES, ROOT
 
 from keras_skim import Cascade
 from keras_skim.data.sources import load
-from keras_skim.evaluation.answer_key import AnswerKey
-from keras_skim.evaluation.measure import measure
 
 CONFORMANCE = json.loads((ROOT / "export" / "conformance.json").read_bytes())
 CASES = {case["name"]: case for case in CONFORMANCE["cases"]}
@@ -51,9 +49,7 @@ def test_the_cases_catch_a_client_that_passes_text_wrongly(released, mistake, ca
 @pytest.mark.skipif(not SST.exists(), reason="needs the treebank")
 def test_the_released_model_meets_its_targets_on_sst(released):
     rows = load(SST).test
-    figures = measure(
-        released, AnswerKey(rows, released.labels, False), released.outcomes(rows)
-    ).figures
+    figures = released.evaluate(rows.texts, rows.labels).figures
     assert figures["rows"] == 1821
     assert figures["bytes"]["skim"] <= 2_000_000
     assert figures["accuracy"]["skim"] >= 0.86

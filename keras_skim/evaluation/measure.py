@@ -24,7 +24,7 @@ from keras_skim.policy.answers import Answers
 from keras_skim.policy.familiarity import UNFAMILIAR
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import READER_ALONE, Policy
-from keras_skim.readers import Reader
+from keras_skim.readers import FunctionReader, Reader
 
 _OTHER_SHARES = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
 
@@ -210,8 +210,8 @@ def _unfamiliar(
 def _costs(model: Model, texts: list[str], escalated: float | None) -> Figures:
     """Measure sizes and times. `escalated` replaces the share that the timed texts would give."""
     files = {"skim": model.files.skim, "reader": model.files.reader}
-    # Another service would charge for being timed.
-    uses = ("skim",) if model.reader.llm else get_args(Use)
+    may_charge = model.reader.llm or isinstance(model.reader, FunctionReader)
+    uses = ("skim",) if may_charge else get_args(Use)
     times = {use: microseconds(model.predict, texts, use) for use in uses}
     if escalated is not None and "reader" in times:  # A model escalates few texts that it learned.
         times["cascade"] = times["skim"] + escalated * (times["reader"] - times["skim"])

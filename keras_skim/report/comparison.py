@@ -138,7 +138,7 @@ def _new_to_both(rows: Rows, records: list[Seen]) -> tuple[Rows, list[str], str 
     """
     groups, new = near_copy_groups(rows.texts), set(range(len(rows)))
     for record in records:
-        new &= set(record.unseen(rows.texts, "train", "valid"))
+        new &= set(record.unseen(rows.texts, "train", "valid", "tuning"))
     learned = np.isin(groups, np.delete(groups, sorted(new)))
     if learned.all():
         return rows, [], "a model was trained or tuned on every one. Compare on new rows."

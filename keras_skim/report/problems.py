@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from keras_skim.evaluation.result import Evaluation, Example, Figures
+from keras_skim.policy.rules import ThresholdRecord, Within
 from keras_skim.report.commands import Commands
 
 _FEWEST_ROWS = 30  # With fewer, a share near 80% is uncertain by over 15 points either way.
@@ -123,10 +124,11 @@ def _threshold_problems(figures: Figures, commands: Commands) -> list[Problem]:
     f1_gain = figures["macro_f1"]["reader"] - figures["macro_f1"]["skim"]
     if max(figures["reader_gain_interval"][1], f1_gain) < _NEGLIGIBLE:
         return move_to(0, "The server adds nothing on these rows, so you may not need one.")
-    if figures["escalated"] > 0.5:
+    rule = ThresholdRecord.from_json(figures["threshold_rule"]).rule
+    if figures["escalated"] > 0.5 and isinstance(rule, Within):  # Or else the user asked for it.
         return move_to(0.3, "Most texts go to the server. More labelled rows would lower that.")
-    if figures["loss_interval"][0] > _NEGLIGIBLE:
+    if figures["loss_interval"][0] > _NEGLIGIBLE and not rule.promises:
         more = (x["escalated"] for x in figures["other_thresholds"])
-        share = min(x for x in more if x > figures["escalated"] + 0.05)
+        share = min((x for x in more if x > figures["escalated"] + 0.05), default=1)
         return move_to(share, "The device keeps texts that the server would answer better.")
     return []

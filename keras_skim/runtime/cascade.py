@@ -27,6 +27,7 @@ from keras_skim.runtime.skim_file import SkimFile, calibrated, open_skim
 
 if TYPE_CHECKING:  # Importing these takes time that `predict` need not spend.
     from keras_skim.data.rows import Rows
+    from keras_skim.evaluation.result import Evaluation
     from keras_skim.network.llm import LLMClient
     from keras_skim.policy.calibration import Rule
     from keras_skim.policy.seen import Seen
@@ -185,6 +186,35 @@ class Cascade:
         from keras_skim.suggestion.traffic import Traffic
 
         return suggest(self, Traffic.of(texts, count, exclude))
+
+    def evaluate(
+        self, texts: Iterable[str], labels: Iterable[Any], *, label_separator: str | None = None
+    ) -> "Evaluation":
+        """Measure the cascade on labelled texts, as the `evaluate` command does.
+
+        Args:
+            texts: A list, an array or a pandas column of strings.
+            labels: A label for each, or a list of labels. One that the model lacks is a mistake.
+            label_separator: What joins the labels in a string. By default, the same as in training.
+
+        >>> Cascade.load("export/sst").evaluate(["A dull, witless mess."], ["negative"]).accuracy
+        {'skim': 1.0, 'reader': 1.0, 'cascade': 1.0, 'reader_alone': 1.0}
+        """
+        from keras_skim.data.sources import from_columns, tell_skipped
+
+        reading = self.reading(ReadOptions(label_separator=label_separator))
+        tell_skipped(data := from_columns(texts, labels, reading, self.policy.multilabel))
+        return self.evaluate_rows(data.train)
+
+    def evaluate_rows(self, rows: "Rows") -> "Evaluation":
+        """Do what `evaluate` does, given rows that have been read."""
+        from keras_skim.evaluation.answer_key import AnswerKey
+        from keras_skim.evaluation.measure import measure
+
+        key = AnswerKey(rows, self.labels, self.policy.multilabel)
+        cautions = self.seen.cautions(rows.texts)
+        outcomes = self._outcomes(rows.texts, np.zeros(len(rows), int))  # The key has the truth.
+        return measure(self, key, outcomes, warnings=cautions)
 
     def calibrate(
         self,
