@@ -6,14 +6,14 @@ Only the training rows are used. As many suspects are counted as rows were chang
 """
 
 import argparse
+import json
+import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from keras_skim.api import fit_data
-from keras_skim.data.rows import DataSet, Rows
+import keras_skim
 from keras_skim.data.sources import load
-from keras_skim.options import Options
 
 
 def main() -> None:
@@ -28,7 +28,9 @@ def main() -> None:
         changed = rng.choice(len(rows), round(given.share * len(rows)), replace=False).tolist()
         for row in changed:
             labels[row] = str(rng.choice([name for name in names if name != labels[row]]))
-        figures = fit_data(DataSet(Rows(rows.texts, labels)), Options())[1].figures
+        with tempfile.TemporaryDirectory() as folder:
+            keras_skim.fit(rows.texts, labels).save(folder)
+            figures = json.loads(Path(folder, "report.json").read_bytes())
         top = [suspect["row"] - 1 for suspect in figures["label_errors"][: len(changed)]]
         found = len(set(top) & set(changed))
         print(f"{path.name}: {found} of {len(changed)}, {found / len(changed):.1%}", flush=True)

@@ -9,12 +9,11 @@ import argparse
 from pathlib import Path
 
 from peers import at_best_threshold, fasttext_one_vs_all, tfidf_regression
+from training import figures_on_test
 
-from keras_skim.api import fit_data
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.sources import load
 from keras_skim.data.splits import split
-from keras_skim.options import Options
 
 
 def main() -> None:
@@ -24,7 +23,7 @@ def main() -> None:
     parser.add_argument("--label-separator", default="|")
     given = parser.parse_args()
     data = load(given.data, ReadOptions(label_separator=given.label_separator))
-    run, rows = fit_data(data, Options())[1].figures, split(data, seed=0)
+    run, rows = figures_on_test(data), split(data, seed=0)
 
     def show(name: str, macro: float, micro: float) -> None:
         print(f"| {name} | {100 * macro:.1f} | {100 * micro:.1f} |", flush=True)

@@ -8,10 +8,8 @@ Each DATA is a folder with train and test files. No training row's label is used
 import argparse
 from pathlib import Path
 
-from keras_skim.api import fit_data
-from keras_skim.data.rows import DataSet, Rows, Unlabelled
+import keras_skim
 from keras_skim.data.sources import load
-from keras_skim.options import Options
 
 
 def main() -> None:
@@ -23,10 +21,12 @@ def main() -> None:
     print("| Data | Names alone: skim, reader | With the texts: skim, reader |\n|---|---|---|")
     for path in given.data:
         data, cells = load(path), []
-        names = dict.fromkeys(data.train.counts(), "")
-        for texts in (None, Unlabelled(data.train.texts)):
-            rowless = DataSet(Rows([], []), test=data.test)
-            accuracy = fit_data(rowless, Options(given.seed), texts, names)[1].figures["accuracy"]
+        names, test = [*data.train.counts()], data.test or data.train
+        for texts in (None, data.train.texts):
+            cascade = keras_skim.fit(
+                labels=names, unlabelled=texts, test=(test.texts, test.labels), seed=given.seed
+            )
+            accuracy = cascade.evaluate(test.texts, test.labels).accuracy
             cells.append(f"{100 * accuracy['skim']:.1f}, {100 * accuracy['reader']:.1f}")
         print(f"| {path.name} | {' | '.join(cells)} |", flush=True)
 

@@ -11,13 +11,11 @@ from pathlib import Path
 
 import numpy as np
 from peers import tfidf_regression
-from sklearn.metrics import precision_recall_curve
+from sklearn.metrics import precision_recall_curve, precision_recall_fscore_support
+from training import figures_on_test
 
-from keras_skim.api import fit_data
 from keras_skim.data.sources import load
 from keras_skim.data.splits import split
-from keras_skim.metrics.classes import Counts
-from keras_skim.options import Options
 
 
 def main() -> None:
@@ -30,7 +28,7 @@ def main() -> None:
     data = load(given.data)
     print("| Model | Accuracy | Macro-F1 | Recall | Precision | Escalated |\n" + "|---" * 6 + "|")
     for name, recall in (("The defaults", {}), ("With the target", {given.label: given.recall})):
-        run = fit_data(data, Options(recall=recall))[1].figures
+        run = figures_on_test(data, recall=recall)
         own = next(each for each in run["classes"] if each["label"] == given.label)
         found = own["recall"]["cascade"]
         cells = run["accuracy"]["cascade"], run["macro_f1"]["cascade"], found, own["precision"]
@@ -39,12 +37,10 @@ def main() -> None:
 
     rows = split(data, seed=0)
     scores, flags = tfidf_regression(rows, balanced=True)[1], rows.test.flags(rows.labels)
-    counts = Counts.of(scores == scores.max(1, keepdims=True), flags)
-    label = rows.labels.index(given.label)
-    of_label = counts.hits[label] / counts.actual[label], counts.hits[label] / counts.given[label]
-    shares = " | ".join(
-        f"{100 * cell:.1f}" for cell in (counts.micro_f1, counts.macro_f1, *of_label)
-    )
+    truth, answers, label = flags.argmax(1), scores.argmax(1), rows.labels.index(given.label)
+    precision, recall, f1, _ = precision_recall_fscore_support(truth, answers)
+    cells = np.mean(truth == answers), f1.mean(), recall[label], precision[label]
+    shares = " | ".join(f"{100 * cell:.1f}" for cell in cells)
     print(f"| Class-weighted TF-IDF regression | {shares} | |")
     precisions, recalls, _ = precision_recall_curve(flags[:, label], scores[:, label])
     best = np.max(precisions[recalls >= found])

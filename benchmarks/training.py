@@ -1,4 +1,4 @@
-"""One run of `train`, as a user starts it, with its time and memory."""
+"""One run of training as a user starts it, from the command line or from Python."""
 
 import json
 import os
@@ -7,6 +7,15 @@ import sys
 import time
 from pathlib import Path
 from typing import Any
+
+import keras_skim
+
+
+def figures_on_test(data: Any, **options: Any) -> dict[str, Any]:
+    """Fit on what `load` read from a folder of train and test files, and measure the test rows."""
+    test = data.test.texts, data.test.labels
+    cascade = keras_skim.fit(data.train.texts, data.train.labels, test=test, **options)
+    return cascade.evaluate(*test).figures
 
 
 def timed_train(data: Path, out: Path, *options: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ Each model is trained with `--unknown`, and measured on test rows.
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -16,7 +17,6 @@ from sklearn.metrics import roc_auc_score
 import keras_skim
 from keras_skim.data.rows import Rows
 from keras_skim.data.sources import load
-from keras_skim.options import Use
 
 UNKNOWN = "none of these"
 
@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    uses: tuple[Use, ...] = ("skim", "reader", "cascade")
+    uses: Final = ("skim", "reader", "cascade")
     titles = ["AUROC, skim", "AUROC, reader", *(f"Caught, lost: {use}" for use in uses)]
     print(f"| Trained on, unknown texts | {' | '.join(titles)} |\n|---{'|---' * len(titles)}|")
     for name, train, known, unknown in cases(given.folder):

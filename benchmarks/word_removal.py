@@ -5,14 +5,28 @@
 Only texts with at least twice as many different words as are removed count.
 """
 
+import json
 import random
 import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from arguments import model_and_rows
 
 from keras_skim import Cascade
-from keras_skim.runtime.explanation import explain
+
+_TEXTS_A_COMMAND = 200
+
+
+def explanations(model: str, texts: list[str]) -> Iterator[dict[str, Any]]:
+    """Yield what `explain --json` says of each text."""
+    command = [sys.executable, "-m", "keras_skim.explain", model, "--json", "--"]
+    for start in range(0, len(texts), _TEXTS_A_COMMAND):
+        printed = subprocess.check_output([*command, *texts[start : start + _TEXTS_A_COMMAND]])
+        yield from map(json.loads, printed.splitlines())
 
 
 def without(text: str, words: list[str]) -> str:
@@ -25,17 +39,17 @@ def main() -> None:
     """Print a Markdown table with a row for each number of words."""
     model, rows = model_and_rows(__doc__)
     cascade, rng = Cascade.load(model), random.Random(0)
-    explained = [explain(cascade.skim, text) for text in rows.texts]
+    explained = [*explanations(model, rows.texts)]
     print("| Words removed | The top ones | Others, at random |\n|---|---|---|")
     for count in (1, 2, 3):
         changed = []
-        for found in (each for each in explained if len(each.words) >= 2 * count):
-            words = [word.word for word in found.words]
+        for found in (each for each in explained if len(each["words"]) >= 2 * count):
+            words = [word["word"] for word in found["words"]]
             texts = [
-                without(found.text, x) for x in (words[:count], rng.sample(words[count:], count))
+                without(found["text"], x) for x in (words[:count], rng.sample(words[count:], count))
             ]
             changed.append(
-                [result.label != found.label for result in cascade.predict(texts, "skim")]
+                [result.label != found["label"] for result in cascade.predict(texts, "skim")]
             )
         print("| {} | {:.1%} | {:.1%} |".format(count, *np.mean(changed, 0)))
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from conftest import MULTILABEL, RELEASED, save_csv, verb
 
-from keras_skim import Cascade, SkimError
+from keras_skim import Cascade, SkimError, cli
 from keras_skim.data.rows import Rows
 from keras_skim.data.sources import STARTER, load
 from keras_skim.evaluation.answer_key import AnswerKey
@@ -19,6 +19,7 @@ from keras_skim.report.commands import Commands
 from keras_skim.report.page import report_files, write_report
 from keras_skim.report.problems import problems, weakest_labels
 from keras_skim.report.summary import summary
+from keras_skim.train import train
 
 ROWS = load(STARTER).train.take(range(0, 3000, 10))
 COMMANDS = Commands(Path("model"))
@@ -110,6 +111,7 @@ def test_every_command_runs_as_it_is_printed(tmp_path):
     assert {re.search(r"keras_skim\.(\w+)", line)[1] for line in commands} == {
         "explain",
         "calibrate",
+        "suggest",
     }
     for line in commands:
         done = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, check=False)
@@ -152,3 +154,16 @@ def test_a_report_replaces_only_another_report(evaluation, tmp_path):
     with pytest.raises(SkimError, match="not a report of ours"):
         write_report(evaluation, tmp_path)
     assert (tmp_path / "report.html").read_text() == "<h1>Sales</h1>"
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        ["my rows.csv", "--recall", "a b=0.9", "--recall", "c=0.5", "--no-header", "--seed", "1"],
+        ["rows.csv", "--label-separator", "|", "--keep-label-case", "--escalate", "0.2"],
+    ],
+)
+def test_the_command_that_trains_again_has_the_same_options_but_for_the_folder(again):
+    with train.make_context("train", ["--out", "old", *again]) as first:
+        words = cli.given_arguments("out")
+    assert train.make_context("train", words).params == first.params | {"out": None}

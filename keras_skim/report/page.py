@@ -17,7 +17,7 @@ from keras_skim.report.plots import confidence_plot, trade_off_plot
 from keras_skim.report.problems import problems, weakest_labels
 from keras_skim.runtime import folder
 from keras_skim.runtime.manifest import EVALUATION_REPORT, TRAINING_REPORT, json_bytes
-from keras_skim.terminal import printable
+from keras_skim.terminal import command_line, printable
 
 _TEXT_CHARS = 400
 # A page can show these too: line breaks, tabs, and the marks that set a phrase's direction.
@@ -54,6 +54,7 @@ def report_files(evaluation: Evaluation, commands: Commands = NO_COMMANDS) -> di
     page = pages.get_template("page.html.jinja").render(
         figures,
         commands=commands,
+        suggest_help=command_line("suggest", "--help"),
         headline=summary.headline(figures),
         method=summary.method(figures),
         measure=summary.measure_name(figures),
