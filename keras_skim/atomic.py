@@ -12,10 +12,6 @@ def atomic_write(path: Path, like: Path | None = None) -> Iterator[BinaryIO]:
     """Yield a temporary file that replaces `path` once it is complete and on disk.
 
     It gets the permissions of the file that it replaces, or else those of `like`.
-
-    Example:
-        with atomic_write(Path("model.json")) as file:
-            file.write(content)
     """
     path = path.resolve()
     temporary = path.with_name(f".{os.urandom(6).hex()}.partial")

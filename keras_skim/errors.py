@@ -7,14 +7,7 @@ from typing import Any
 
 
 class SkimError(ValueError):
-    """A mistake in data, options or files. The message names the cause and says what to do.
-
-    Example:
-        try:
-            cascade = Cascade.load(folder)
-        except SkimError as error:
-            print(error)
-    """
+    """A mistake in data, options or files. The message names the cause and says what to do."""
 
 
 class ServerRefusedError(SkimError):

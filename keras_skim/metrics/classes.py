@@ -8,11 +8,7 @@ from keras_skim.metrics.tradeoff import Flags, Floats
 
 
 class Counts(NamedTuple):
-    """For each label, the rows that have it, those that are given it, and those that are both.
-
-    Example:
-        Counts.of(answers.chosen, outcomes.flags).macro_f1
-    """
+    """For each label, the rows that have it, those that are given it, and those that are both."""
 
     actual: Floats
     given: Floats

@@ -18,11 +18,7 @@ _UNSEEN_LOSSES = 1.7  # A sample that should hold this many lost rows holds none
 
 @dataclass(frozen=True)
 class TradeOff:
-    """Each text's gate, and whether it is answered correctly when kept and when escalated.
-
-    Example:
-        TradeOff(gate, skim_answers == truth, reader_answers == truth).auc
-    """
+    """Each text's gate, and whether it is answered correctly when kept and when escalated."""
 
     gate: Floats
     skim_right: NDArray[np.bool_]
@@ -74,11 +70,7 @@ class TradeOff:
 
 
 def threshold_for_share(gate: Floats, share: float) -> float:
-    """Return the threshold that escalates closest to this share of the texts.
-
-    Example:
-        threshold_for_share(np.array([0.1, 0.2, 0.3, 0.4]), 0.25)  # 0.35
-    """
+    """Return the threshold that escalates closest to this share of the texts."""
     counts, thresholds = _cuts(gate)
     return float(thresholds[np.abs(counts - share * len(gate)).argmin()])
 
@@ -90,9 +82,6 @@ def threshold_within(trade_off: TradeOff, tolerance: float) -> float:
     The first loss in a small sample comes late as often as not, so the threshold then steps back:
     by half of those texts where the tolerance is one row, and by a tenth where it is ten.
     Nothing is escalated only if the reader added nothing, on rows enough to tell.
-
-    Example:
-        threshold_within(outcomes.trade_off, 0.01)
     """
     counts, thresholds = _cuts(trade_off.gate)
     rows, benefit = len(trade_off), trade_off.benefit[np.argsort(trade_off.gate)]

@@ -51,9 +51,6 @@ class Tokenizer(keras.layers.Layer):
             word follow it, and no padding then stands between ids.
         folding: Which characters are read as the same.
         shortest_prefix: The fewest letters of a prefix to back off to.
-
-    Example:
-        Tokenizer(["good", "dull"]).tokenize(["Good, but dullish"])  # [array([3, 1, 1, 2])]
     """
 
     def __init__(

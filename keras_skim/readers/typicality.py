@@ -22,9 +22,6 @@ class Centroids(NamedTuple):
         axes: The directions in which a label's texts vary most.
         damping: The share of each of them that the metric takes away.
         centroids: A row for each label, in that metric.
-
-    Example:
-        Centroids.fit(means, flags).typicality(new_means)
     """
 
     scale: NDArray[Any]

@@ -53,11 +53,7 @@ class Explanation:
 
 
 def explain(skim: SkimFile, text: str) -> Explanation:
-    """Explain the answer that the device gives.
-
-    Example:
-        explain(cascade.skim, "A dull, witless mess.").words[0].word  # "mess"
-    """
+    """Explain the answer that the device gives."""
     read, labels = text[:MAX_CHARS], skim.info["labels"]
     spans: dict[str, list[tuple[int, int]]] = {}
     for match in _WORD.finditer(read):

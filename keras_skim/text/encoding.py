@@ -32,11 +32,7 @@ def pad(rows: Sequence[NDArray[np.int32]]) -> NDArray[np.int32]:
 
 
 def encode(texts: Sequence[str]) -> NDArray[np.int32]:
-    """Return the `[texts, characters]` input of the Keras models.
-
-    Example:
-        encode(["Hi", "A"])  # array([[72, 105], [65, 0]])
-    """
+    """Return the `[texts, characters]` input of the Keras models."""
     return pad([code_points(text) for text in texts])
 
 

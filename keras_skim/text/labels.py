@@ -12,11 +12,7 @@ def label_key(label: str) -> str:
 
 
 class LabelIndex:
-    """Finds a name among a model's labels: as it is spelled, or else by its `label_key`.
-
-    Example:
-        LabelIndex(["IT", "it", "Sales"]).find("sales")  # 2
-    """
+    """Finds a name among a model's labels: as it is spelled, or else by its `label_key`."""
 
     def __init__(self, labels: list[str]) -> None:
         self._exact = {label: position for position, label in enumerate(labels)}

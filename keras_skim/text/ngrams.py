@@ -5,10 +5,6 @@ BOUNDARY = "_"  # Stands before and after a word. No word of several letters can
 
 
 def ngrams_of(word: str, sizes: tuple[int, ...] = NGRAM_SIZES) -> list[str]:
-    """Return a folded word's n-grams. A word of one character has none.
-
-    Example:
-        ngrams_of("bad")  # ["_bad", "bad_"]
-    """
+    """Return a folded word's n-grams. A word of one character has none."""
     marked = BOUNDARY + word + BOUNDARY if len(word) > 1 else ""
     return [marked[start : start + n] for n in sizes for start in range(len(marked) - n + 1)]

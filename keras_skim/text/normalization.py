@@ -36,9 +36,6 @@ class Normalizer:
         emoji: Each emoji's name.
         words: Lower-case words. One that is not among them, but is with two neighbouring letters
             swapped, is read as that word.
-
-    Example:
-        Normalizer("", {"🎉": "party popper"}, {"prize"})("A przie🎉")  # "A prize party popper "
     """
 
     def __init__(self, look_alikes: str, emoji: Mapping[str, str], words: Collection[str]) -> None:
