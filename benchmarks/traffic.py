@@ -18,8 +18,7 @@ from matplotlib.figure import Figure
 from training import timed_train
 
 from keras_skim import Cascade
-from keras_skim.data.capture import read_capture
-from keras_skim.data.sources import load
+from keras_skim.data.sources import load, load_texts
 from keras_skim.data.splits import without
 from keras_skim.report.plots import BLUE, GREY, ORANGE, tidy
 
@@ -49,7 +48,7 @@ def rounds(folder: Path, name: str, count: int, out: Path) -> Iterator[dict[str,
             if not (out / f"{name}-{number}" / "benchmark.json").exists():
                 send(out / f"{name}-{number - 1}", traffic, out / f"{name}-capture-{number}")
             options += ["--unlabelled", str(out / f"{name}-capture-{number}")]
-            captured |= set(read_capture(options[-1]))
+            captured |= set(load_texts(options[-1]))
         run = timed_train(rows, out / f"{name}-{number}", *options)
         curve = np.array(run["curve"]["accuracy"])
         within = int(np.flatnonzero(curve >= curve[-1] - 0.01)[0])

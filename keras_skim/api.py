@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from keras_skim.data.capture import is_capture
 from keras_skim.data.descriptions import descriptions_of
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.data.rows import DataSet, Rows, Unlabelled
@@ -38,12 +37,13 @@ def fit(
 
     Args:
         texts: The texts. Without them, a teacher labels the `unlabelled` ones.
-        labels: A label for each, or a list of labels for each. Numbers become strings.
+        labels: A label for each, a list of labels for each, or a DataFrame with a column of zeros
+            and ones for each label. Numbers become strings.
             Without `texts`, the labels' names, in any form that `descriptions` takes.
         descriptions: A dict from label to what it means, a list of names, or a file of them.
         valid: Validation texts and labels. By default they are held out of `texts`.
         test: Test texts and labels. By default they are held out too.
-        unlabelled: More texts for a teacher to label, or a folder that `serve --capture` wrote.
+        unlabelled: More texts for a teacher to label, or the path of a file or a capture.
         keep_label_case: Keep apart labels that differ only in case, such as `IT` and `it`.
         label_separator: What joins the labels in a string such as `billing,refunds`, or `"none"`.
         **options: Those of `keras_skim.options.Options`, such as `seed`, `escalate` or `reader`.
@@ -75,10 +75,10 @@ def fit(
     parts = ("valid", valid), ("test", test)
     data = with_parts(data, *(_part(*part, reading, data.train.multilabel) for part in parts))
     extra = None
-    if isinstance(unlabelled, str | os.PathLike) and is_capture(os.fspath(unlabelled)):
+    if isinstance(unlabelled, str | os.PathLike):
         extra = load_unlabelled([os.fspath(unlabelled)], reading)
     elif unlabelled is not None:
-        extra = Unlabelled(cells_of(unlabelled, "unlabelled texts"))  # type: ignore[arg-type]
+        extra = Unlabelled(cells_of(unlabelled, "unlabelled texts"))
     cascade, evaluation = fit_data(data, chosen, extra, meanings, reading=reading)
     for line in summary(evaluation, closing=["save(folder) writes the model, and report.html."]):
         note(line)
@@ -96,7 +96,7 @@ def fit_data(
 ) -> tuple[Cascade, Evaluation]:
     """Train on a data set, which may have no rows, and return the cascade with its figures.
 
-    The model remembers `reading`'s label separator, and its report suggests `commands`.
+    The model remembers how the data was read, and its report suggests `commands`.
     """
     plan = prepare(data, options, unlabelled, descriptions or {})
     if any(isinstance(model, Checkpoint) and not model.columns for model in plan.external.values()):
@@ -107,6 +107,7 @@ def fit_data(
 
     cascade, evaluation = train_cascade(plan, options)
     settings = cascade.info.settings | {"label_separator": reading.label_separator}
+    settings["text_columns"] = list(data.text_columns)
     extras = {**cascade.files.extras, **report_files(evaluation, commands)}
     return cascade.changed(info=replace(cascade.info, settings=settings), extras=extras), evaluation
 

@@ -62,8 +62,18 @@ recall_option, precision_option = (
     )
 )
 _READING = (
-    click.option("--text-column", help="The column of the texts: a name, or a position from 1."),
-    click.option("--label-column", help="The column of the labels: a name, or a position from 1."),
+    click.option(
+        "--text-column",
+        multiple=True,
+        metavar="COLUMN",
+        help="The column of the texts: a name, or a position from 1. Repeat it to join several.",
+    ),
+    click.option(
+        "--label-column",
+        multiple=True,
+        metavar="COLUMN",
+        help="The column of the labels. Repeat it for several, such as one-hot columns.",
+    ),
     click.option(
         "--separator",
         metavar="S",
@@ -91,7 +101,7 @@ def reading_options(verb: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(verb)
     def with_reading(*arguments: Any, **options: Any) -> None:
-        given = {field.name: options.pop(field.name) for field in fields(ReadOptions)}
+        given = {x.name: options.pop(x.name) for x in fields(ReadOptions) if x.name in options}
         verb(*arguments, reading=ReadOptions(**given), **options)
 
     decorated: Callable[..., None] = with_reading

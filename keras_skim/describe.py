@@ -12,11 +12,11 @@ from keras_skim.terminal import printable
 _EXAMPLES = 5
 
 
-@click.command(epilog=DATA_HELP)
-@click.argument("data")
+@click.command(epilog=f"{DATA_HELP} Several are read as one, as train reads them.")
+@click.argument("data", nargs=-1, required=True)
 @json_option
 @reading_options
-def describe(data: str, json: bool, reading: ReadOptions) -> None:
+def describe(data: tuple[str, ...], json: bool, reading: ReadOptions) -> None:
     """Show how a file or folder is read: its columns, labels and skipped rows."""
     from keras_skim.data.cleaning import parts_of
     from keras_skim.data.rows import names_of
@@ -44,6 +44,7 @@ def describe(data: str, json: bool, reading: ReadOptions) -> None:
     examples: dict[str, str] = {}
     for text, label in zip(read.train.texts, read.train.labels, strict=True):
         names = " + ".join(names_of(label)) or "(none)"
+        text = " ".join(text.split())
         examples.setdefault(names, text if len(text) <= 80 else f"{text[:77]}...")
     lines = [
         *read.notes,

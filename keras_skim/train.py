@@ -12,8 +12,11 @@ from keras_skim.options import Gate, Options, Pooling, RecipeName
 from keras_skim.terminal import command_line, printable
 
 
-@click.command(epilog=f"{cli.DATA_HELP} With neither it nor --labels, a built-in starter set.")
-@click.argument("data", required=False)
+@click.command(
+    epilog=f"{cli.DATA_HELP} Several are read as one. With no DATA and no --labels, it trains on a "
+    "built-in starter set."
+)
+@click.argument("data", nargs=-1)
 @click.option("--valid", metavar="DATA", help="Validation rows. Held out by default.")
 @click.option("--test", metavar="DATA", help="Test rows. Held out by default.")
 @click.option(
@@ -83,7 +86,7 @@ from keras_skim.terminal import command_line, printable
 )
 @cli.reading_options
 def train(
-    data: str | None,
+    data: tuple[str, ...],
     valid: str | None,
     test: str | None,
     labels: str | None,
@@ -104,11 +107,11 @@ def train(
     from keras_skim.training.prepare.plan import with_parts
 
     options = Options.from_keywords(**chosen)
-    starter = data is None and labels is None
-    source = str(STARTER) if starter else data
-    with reserved(out and checked_path(out), source or labels or "") as folder:
+    starter = not data and labels is None
+    sources = [str(STARTER)] if starter else [*data]
+    with reserved(out and checked_path(out), sources[0] if sources else labels or "") as folder:
         descriptions = {} if labels is None else descriptions_of(labels, reading)
-        rows = DataSet(Rows([], [])) if source is None else load(source, reading)
+        rows = load(sources, reading) if sources else DataSet(Rows([], []))
         multilabel = rows.train.multilabel
         parts = (
             None if part is None else load(part, reading, multilabel) for part in (valid, test)

@@ -112,6 +112,59 @@ def test_a_label_that_prodigy_rejected_is_no_label(tmp_path):
     assert load_texts(path) == ROWS.texts
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        lambda x, bad: {"text": x, "label": "bad", "answer": "accept" if bad else "reject"},
+        lambda x, bad: {"text": x, "cats": {"bad": float(bad)}},
+        lambda x, bad: {"text": x, "cats": {"bad": bad}},
+        lambda x, bad: task(x, choice("bad") if bad else {"result": []}),
+    ],
+    ids=["Prodigy", "spaCy", "spaCy, true or false", "Label Studio"],
+)
+def test_with_one_label_the_rows_without_it_are_the_other_class(tmp_path, record):
+    path = save(tmp_path, [record(text, label == "bad") for text, label in PAIRS], lines=True)
+    assert load(path).train == Rows(ROWS.texts, ["bad", "not_bad"] * 3)
+
+
+def test_an_example_that_nobody_annotated_in_doccano_is_no_negative(tmp_path):
+    labels = [["a", "b"], ["a"], []]
+    records = [
+        {"id": i, "text": f"t {i}", "label": x, "Comments": []} for i, x in enumerate(labels)
+    ]
+    data = load(save(tmp_path, records, lines=True))
+    assert (data.train.labels, data.skipped) == (
+        [("a", "b"), ("a",)],
+        {"not annotated in doccano": 1},
+    )
+
+
+def test_nothing_ticked_in_label_studio_is_none_but_a_task_not_done_is_skipped(tmp_path):
+    tasks = [
+        task("both", choice("a", "b")),
+        task("neither", {"result": []}),
+        task("cancelled", {"result": [], "was_cancelled": True}),
+        task("not done"),
+    ]
+    data = load(save(tmp_path, tasks))
+    assert (data.train, data.skipped) == (
+        Rows(["both", "neither"], [("a", "b"), ()]),
+        {"no label": 2},
+    )
+
+
+def test_label_studios_csv_gives_a_row_a_task_and_not_one_an_annotator(tmp_path):
+    both, again = (json.dumps({"choices": [*order]}) for order in ("ab", "ba"))
+    rows = [(1, "agreed", both), (1, "agreed", again), (2, "disputed", "a"), (2, "disputed", "b")]
+    frame = pd.DataFrame([*rows, (3, "neither", "")], columns=["id", "text", "label"])
+    frame.assign(annotator=[1, 2, 1, 2, 1], annotation_id=range(5)).to_csv(
+        path := tmp_path / "a.csv"
+    )
+    data = load(path)
+    assert data.train == Rows(["agreed", "neither"], [("a", "b"), ()])
+    assert data.skipped == {"annotators disagree": 1, "another annotation of the same task": 2}
+
+
 def test_label_studio_takes_the_ground_truth_or_what_all_agree_on(tmp_path):
     tasks = [
         task("agreed", choice("a"), choice("a"), choice("b", was_cancelled=True)),
@@ -173,10 +226,8 @@ def test_json_with_one_plain_reading_is_read(tmp_path, document):
     ("name", "content", "cause"),
     [
         ("a.json", json.dumps({"train": PAIRS, "test": PAIRS[:2]}), "each key as a file"),
-        ("a.json", json.dumps({"nlu": {"examples": RECORDS}}), "nested"),
-        ("a.json", json.dumps({"bad": ["a b"], "good": ["c d", "e"]}), "nested"),
         ("a.txt", "\n".join(map(repr, RECORDS)), "not valid JSON"),
-        ("nlu", 'version: "3.1"\nnlu:\n- intent: greet\n', "YAML"),
+        ("a.md", "## intent:greet\n- hi\n", "rasa data convert"),
         ("a.parquet", "PAR1\x15 cut short", "damaged Parquet"),
     ],
 )
@@ -228,7 +279,18 @@ def test_parquet_from_the_hub_has_its_class_names_and_hidden_labels(tmp_path):
 
 
 EVEN = {"bad": 6, "good": 6}
+INTENTS = {"billing": 5, "delivery": 4, "login": 3}
 SAMPLES = {
+    **dict.fromkeys(["intents_patterns.json", "rasa_entities.yml", "luis_app.json"], INTENTS),
+    **dict.fromkeys(["dialogflow_agent", "openai_chat.jsonl", "subject_body.csv"], INTENTS),
+    **dict.fromkeys(["hub_shards", "eml_folders", "argilla_records.jsonl"], INTENTS),
+    **dict.fromkeys(["label_and_label_text.jsonl", "entity_markup.csv"], INTENTS),
+    "rasa_nlu.yml": EVEN,
+    "one_hot_columns.csv": {"billing": 7, "delivery": 5, "login": 4},
+    "jira_repeated_labels.csv": {"billing": 7, "delivery": 4, "login": 5},
+    "prodigy_binary.jsonl": {"COMPLAINT": 6, "not_COMPLAINT": 6},
+    "missing_labels_r.csv": {"billing": 4, "delivery": 3, "login": 2},
+    "conflicting_rows.csv": {"billing": 6, "delivery": 5, "login": 3},
     "prodigy_reject.jsonl": {"BAD": 4, "GOOD": 4},
     "labelstudio_choices.csv": {"bad": 7, "good": 7},
     "spacy_cats.jsonl": {"bad": 5, "good": 5, "mixed": 2},

@@ -81,6 +81,12 @@ def own_keys(count):
     return [{"text": f"text {i}", "label": i % 2, f"key{i}": 1} for i in range(count)]
 
 
+def doubling(form):
+    return "a0: &a0 {b: c}\n" + "".join(
+        f"a{i + 1}: &a{i + 1} {form.format(i)}\n" for i in range(60)
+    )
+
+
 def headings(count):
     return ",".join(["text", "label", *map("h{}".format, range(count - 2))]) + "\n"
 
@@ -97,6 +103,13 @@ HOSTILE = {
     "headings.csv": (lambda: headings(20_000) + "a b,c\n" * 20_000, "columns or keys"),
     "fewer_headings.csv": (lambda: headings(4_900) + "a b,c\n" * 20_000, "columns or keys"),
     "nested.json": (lambda: "[" * 200_000, "not valid JSON"),
+    "aliases.yml": (lambda: doubling("[*a{0}, *a{0}]"), "unpacks to"),
+    "merges.yml": (lambda: doubling("{{<<: [*a{0}, *a{0}]}}"), "unpacks to"),
+    "deep.yml": (lambda: "- " * 200_000, "nested over"),
+    "inherited.json": (
+        lambda: json.dumps([{"tag": "a" * 10**5, "patterns": ["b"] * 10**5}]),
+        "unpacks to",
+    ),
     "shared.xlsx": (lambda: shared_string(50_000, 30_000), "unpacks to"),
     "larger.xlsx": (lambda: shared_string(500_000, 30_000), "unpacks to"),
     "far.xlsx": (lambda: xlsx(TEN, after=FAR), "10 rows"),

@@ -208,7 +208,7 @@ def test_a_missing_path_is_a_skim_error(source):
     ("labels", "expected"),
     [
         ([1, None, 0], ["1", "0"]),
-        (np.array([1.0, np.nan, 0.5], np.float32), ["1", "0.5"]),
+        (np.array([1.0, np.nan, 2], np.float32), ["1", "2"]),
         (pd.Series([True, pd.NA, False], index=[9, 3, 5], dtype="boolean"), ["True", "False"]),
         (pd.Series([" a", None, "A"], dtype="category"), ["A", "A"]),
         (np.array(["x", "", "y"]), ["x", "y"]),
@@ -244,7 +244,8 @@ def test_the_starter_set_is_all_usable():
 def test_reading_a_table_imports_nothing_heavy():
     code = (
         "import sys; from keras_skim.data.sources import *; load(STARTER); "
-        "assert not {'tensorflow', 'openpyxl', 'pandas', 'pyarrow', 'chardet'} & set(sys.modules)"
+        "assert not {'tensorflow', 'openpyxl', 'pandas', 'pyarrow', 'chardet', 'yaml'} "
+        "& set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

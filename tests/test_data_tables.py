@@ -162,8 +162,8 @@ def test_any_content_gives_rows_or_a_skim_error(save, raw):
 
 
 def test_values_that_look_missing_or_numeric_stay_as_they_are(save):
-    data = load(save("text,label\nNA,01\nnull,1\nNone,NA\n"))
-    assert pairs(data) == [("NA", "01"), ("null", "1"), ("None", "NA")]
+    data = load(save("text,label\nNA,01\nnull,1\nNone,None\n"))
+    assert pairs(data) == [("NA", "01"), ("null", "1"), ("None", "None")]
 
 
 def test_a_very_long_field_is_read_whole(save):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from keras_skim.data.rows import DataSet, Label, Origin, Rows
 
@@ -44,22 +44,33 @@ def usable(
     return DataSet(Rows(texts, labels, origins), skipped=dict(+reasons), notes=tuple(notes))
 
 
+def merged(sets: Sequence[DataSet]) -> DataSet:
+    """Join data sets into one, part by part."""
+    if len(sets) == 1:
+        return sets[0]
+    skipped: Counter[str] = Counter()
+    parts: dict[str, Rows] = {}
+    for data in sets:
+        skipped.update(data.skipped)
+        for name, rows in parts_of(data).items():
+            parts[name] = parts[name] + rows if name in parts else rows
+    notes = tuple(note for data in sets for note in data.notes)
+    phrases = {text: rows for data in sets for text, rows in data.phrases.items()}
+    if phrases and any(data.train and not data.phrases for data in sets):
+        phrases, notes = {}, (*notes, "Beside other rows, only a treebank's sentences are used.")
+    valid, test = parts.get("valid") or None, parts.get("test") or None
+    return DataSet(parts["train"], valid, test, phrases, dict(skipped), notes, sets[0].text_columns)
+
+
 def join_parts(parts: Mapping[str, DataSet], notes: Sequence[str] = ()) -> DataSet:
     """Make one data set of lone files, named `train`, `valid` and `test`."""
-    skipped: Counter[str] = Counter()
-    for part in parts.values():
-        skipped.update(part.skipped)
-    rows = {name: part.train for name, part in parts.items()}
-    told = (*(note for part in parts.values() for note in part.notes), *notes)
-    phrases = parts["train"].phrases
-    return DataSet(
-        rows["train"],
-        rows.get("valid") or None,
-        rows.get("test") or None,
-        phrases,
-        dict(skipped),
-        told,
+    empty = Rows([], [])
+    others = (
+        replace(data, **{"train": empty, name: data.train}, phrases={})  # type: ignore[arg-type]
+        for name, data in parts.items()
+        if name != "train"
     )
+    return merged([parts["train"], *others, DataSet(empty, notes=tuple(notes))])
 
 
 def parts_of(data: DataSet) -> dict[str, Rows]:

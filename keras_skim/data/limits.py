@@ -18,7 +18,7 @@ def allowance(packed: int, free: int = FREE_BYTES) -> int:
     return free + MAX_EXPANSION * packed
 
 
-def check_expansion(name: str, packed: int, unpacked: int, free: int = FREE_BYTES) -> None:
+def check_expansion(name: str, packed: int, unpacked: float, free: int = FREE_BYTES) -> None:
     """Refuse a compressed file that holds far more than its size suggests."""
     if unpacked > allowance(packed, free):
         raise SkimError(

@@ -1,6 +1,8 @@
 """What a user can say about a file, in place of leaving it to be found."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from keras_skim.errors import SkimError
 
@@ -13,26 +15,28 @@ class ReadOptions:
     """The options of every verb that reads a file. What is left at None is found from the file.
 
     Attributes:
-        text_column: A name, or a position from 1.
-        label_column: The same for the labels.
+        text_column: A name, or a position from 1. Give a list to join several columns.
+        label_column: The same for the labels. Several columns may be one-hot.
         keep_label_case: Keep apart labels that differ only in case, such as `IT` and `it`.
         separator: What stands between cells, or `tab`. With `none`, a row is one text.
         encoding: The encoding of a file that is not UTF-8, such as `cp1252`.
         header: Whether the first row names the columns.
         label_separator: What stands between the labels in a cell. With `none`, a cell is one label.
+        usual_text_columns: Headings to use if `text_column` is not given, and a file has them all.
 
     Example:
         >>> ReadOptions(separator="tab", header=False).separator == chr(9)
         True
     """
 
-    text_column: str | None = None
-    label_column: str | None = None
+    text_column: str | Sequence[str] | None = None
+    label_column: str | Sequence[str] | None = None
     keep_label_case: bool = False
     separator: str | None = None
     encoding: str | None = None
     header: bool | None = None
     label_separator: str | None = None
+    usual_text_columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for field in ("separator", "label_separator"):
@@ -54,6 +58,12 @@ class ReadOptions:
                     f"--encoding cannot be {self.encoding!r}. Give a name such as cp1252 or utf-16."
                 ) from error
 
+    def like_training(self, settings: Mapping[str, Any]) -> "ReadOptions":
+        """Fill in from a model's settings how its training data was read."""
+        separator = self.label_separator or settings.get("label_separator")
+        columns = tuple(settings.get("text_columns", ()))
+        return replace(self, label_separator=separator, usual_text_columns=columns)
+
     @property
     def joins_labels(self) -> bool:
         """Whether the user has said that a label cell holds several labels, or is empty."""
@@ -62,8 +72,23 @@ class ReadOptions:
     @property
     def column_names(self) -> list[str]:
         """Those of the chosen columns that are names, and not positions."""
-        columns = (self.text_column, self.label_column)
-        return [str(column) for column in columns if column and not str(column).isdecimal()]
+        return [x for x in self.text_columns + self.label_columns if x and not x.isdecimal()]
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The chosen text columns, if any."""
+        return _several(self.text_column)
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        """The chosen label columns, if any."""
+        return _several(self.label_column)
+
+
+def _several(given: object) -> tuple[str, ...]:
+    if isinstance(given, list | tuple):
+        return tuple(dict.fromkeys(map(str, given)))
+    return () if given is None else (str(given),)
 
 
 AUTOMATIC = ReadOptions()

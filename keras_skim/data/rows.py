@@ -23,10 +23,12 @@ class Origin(NamedTuple):
         file: The file's name, or "" for rows that were passed in Python.
         row: The number that a spreadsheet shows, so the header and blank rows count. It is the
             line in JSON Lines, the position from 1 in a list, and 0 if the whole file is one text.
+        position: Its place from 1 among a table's rows of data, or 0 outside a table.
     """
 
     file: str
     row: int
+    position: int = 0
 
     def __str__(self) -> str:
         return " of ".join(filter(None, [f"row {self.row}" if self.row else "", self.file]))
@@ -121,6 +123,7 @@ class DataSet:
             sentence that has no label of its own, and so no row, can still have phrases.
         skipped: How many rows could not be used, by the reason.
         notes: How the source was read, a sentence each, for the user.
+        text_columns: The headings of the text columns, if there are several or the user chose them.
     """
 
     train: Rows
@@ -129,3 +132,4 @@ class DataSet:
     phrases: Mapping[str, Rows] = field(default_factory=dict)
     skipped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    text_columns: tuple[str, ...] = ()

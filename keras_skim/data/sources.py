@@ -2,23 +2,24 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from keras_skim.data.capture import is_capture, read_capture, refuse_capture
+from keras_skim.data.capture import refusal
 from keras_skim.data.cells import EMPTY_LIST, as_cell, is_bracketed
-from keras_skim.data.cleaning import parts_of, usable
+from keras_skim.data.cleaning import merged, parts_of, usable
 from keras_skim.data.files import suffix_of
-from keras_skim.data.folders import part_paths, read_file, read_folder
+from keras_skim.data.folders import RowReader, part_paths, read_folder
 from keras_skim.data.formats import sst
 from keras_skim.data.formats.detection import read_tables
 from keras_skim.data.formats.tfds import read_tfds
 from keras_skim.data.labels.spelling import with_labels
-from keras_skim.data.labels.splitting import listed
+from keras_skim.data.labels.splitting import labels_across, listed
 from keras_skim.data.read_options import AUTOMATIC, NONE, ReadOptions
 from keras_skim.data.rows import DataSet, Label, Origin, Unlabelled
-from keras_skim.data.streaming import Block, file_blocks, folder_blocks, part_blocks, plain_blocks
+from keras_skim.data.streaming import Block, TextReader, file_blocks, folder_blocks, plain_blocks
 from keras_skim.errors import SkimError, checked_path
 from keras_skim.terminal import note
 
@@ -27,13 +28,18 @@ _IN_MEMORY = "the texts and labels"
 _OBJECT = re.compile(r"<.* at 0x\w+>|<class .*>")
 
 
-def load(source: str | Path, options: ReadOptions = AUTOMATIC, multilabel: bool = False) -> DataSet:
+def load(
+    source: str | Path | Sequence[str | Path],
+    options: ReadOptions = AUTOMATIC,
+    multilabel: bool = False,
+) -> DataSet:
     """Read labelled texts. A lone file is all `train`.
 
     Args:
-        source: A file, a folder, `sst` or `tfds:NAME`. A path that exists wins over a name.
+        source: A file, a folder, `sst` or `tfds:NAME`, or a list of them to read as one. A path
+            that exists wins over a name.
         options: What would otherwise be found from the file.
-        multilabel: Give each row a set of labels, even if none has several.
+        multilabel: Give each row a tuple of labels, even if none has several.
 
     Raises:
         SkimError: If the source cannot be read or is ambiguous, or no row is usable.
@@ -42,7 +48,10 @@ def load(source: str | Path, options: ReadOptions = AUTOMATIC, multilabel: bool 
         >>> sorted(set(load(STARTER, ReadOptions(text_column="text")).train.labels))
         ['negative', 'positive']
     """
-    return with_labels(_read(source, options), str(source), options, multilabel)
+    sources = [*dict.fromkeys(source)] if isinstance(source, list | tuple) else [source]
+    reader = RowReader(options)
+    data = merged([_read(one, reader) for one in sources])
+    return with_labels(data, ", ".join(map(str, sources)), options, multilabel)
 
 
 def load_single_label(source: str | Path, options: ReadOptions) -> DataSet:
@@ -73,13 +82,12 @@ def load_unlabelled(sources: Iterable[str], options: ReadOptions) -> Unlabelled:
     """
     plain = ReadOptions(encoding=options.encoding)
     plain = replace(plain, separator=NONE) if options.separator == NONE else plain
-    texts, captured = [], []
+    texts: list[str] = []
+    captured: list[str] = []
     for source in dict.fromkeys(sources):
-        if is_capture(source):
-            captured += read_capture(source)
-        else:
-            own = plain if suffix_of(Path(source)) == ".txt" else options
-            texts += _told(text_blocks(source, own))
+        own = plain if suffix_of(Path(source)) == ".txt" else options
+        for block in text_blocks(source, own):
+            (captured if block.captured else texts).extend(_told(block))
     return Unlabelled(texts + captured, frozenset(captured).difference(texts))
 
 
@@ -89,19 +97,24 @@ def calibration_texts(source: str | Path, options: ReadOptions) -> list[str]:
     Labels are not needed. Data in parts gives its validation rows, or else its test rows, or else
     its training rows.
     """
-    refuse_capture(source)
     path = _existing(source)
-    if path is not None and not path.is_dir():
-        return _told(file_blocks(path, options))
-    paths = part_paths(path)[0] if path else {}
-    train = paths.get("train")
+    parts = part_paths(path)[0] if path and path.is_dir() else {}
+    first = parts["train"][0] if parts else None
     # A treebank's neutral sentences belong to neither class, so they are left out here too.
-    if train is None or (train.is_file() and next(read_tables(train, options)).trees):
-        data = _read(source, options)
+    if path is None or (first and first.is_file() and next(read_tables(first, options)).trees):
+        data = _read(source, RowReader(options))
         tell_skipped(data)
         return (data.valid or data.test or data.train).texts
-    wanted = next(part for part in ("valid", "test", "train") if part in paths)
-    return next(_told(blocks) for part, blocks in part_blocks(paths, options) if part == wanted)
+    reader, texts = TextReader(options), []
+    if first:
+        next(reader.blocks([first]))  # The training part decides the columns of the others.
+    for block in reader.blocks(
+        parts.get("valid") or parts.get("test") or parts.get("train", [path])
+    ):
+        if block.captured:
+            raise refusal(source)
+        texts += _told(block)
+    return texts
 
 
 def text_blocks(source: str | Path, options: ReadOptions = AUTOMATIC) -> Iterator[Block]:
@@ -111,11 +124,9 @@ def text_blocks(source: str | Path, options: ReadOptions = AUTOMATIC) -> Iterato
         >>> next(text_blocks(STARTER)).columns
         ['text', 'label']
     """
-    if is_capture(source):
-        return plain_blocks(read_capture(source), [])
     path = _existing(source)
     if path is None:
-        data = _read(source, options)
+        data = _read(source, RowReader(options))
         texts = [text for rows in parts_of(data).values() for text in rows.texts]
         return plain_blocks(texts, [*data.notes, *_skip_notes(data)])
     return folder_blocks(path, options) if path.is_dir() else file_blocks(path, options)
@@ -129,12 +140,18 @@ def from_columns(
 ) -> DataSet:
     """Make a data set of lists, NumPy arrays or pandas columns, cleaned as a file's rows are.
 
+    `labels` may also be a DataFrame, which is read as several label columns of a file are.
+
     Example:
         >>> from_columns(["Great", "Awful", None], [1.0, 0, 1]).train.labels
         ['1', '0']
     """
     text_cells = cells_of(texts, "texts")
-    label_cells = [_label_cell(*pair, options) for pair in _spelled(labels, "labels")]
+    if hasattr(labels, "columns"):
+        columns = [cells_of(column, "labels") for _, column in labels.items()]  # type: ignore[attr-defined]
+        label_cells = labels_across(cells_of(labels.columns, "labels"), columns, options)
+    else:
+        label_cells = [_label_cell(*pair, options) for pair in _spelled(labels, "labels")]
     if len(text_cells) != len(label_cells):
         raise SkimError(
             f"There are {len(text_cells):,} texts and {len(label_cells):,} labels. "
@@ -186,25 +203,21 @@ def _skip_notes(data: DataSet) -> list[str]:
     return [f"Skipped {count:,} rows: {reason}." for reason, count in data.skipped.items()]
 
 
-def _told(blocks: Iterable[Block]) -> list[str]:
-    """Print the blocks' notes, and return their non-empty texts."""
-    texts: list[str] = []
-    for block in blocks:
-        for line in block.notes:
-            note(line)
-        texts += filter(str.strip, block.texts)
-    return texts
+def _told(block: Block) -> list[str]:
+    """Print a block's notes, and return its non-empty texts."""
+    for line in block.notes:
+        note(line)
+    return [*filter(str.strip, block.texts)]
 
 
-def _read(source: str | Path, options: ReadOptions) -> DataSet:
+def _read(source: Any, reader: RowReader) -> DataSet:
     """Read a source's texts, each with its label cell as written."""
-    refuse_capture(source)
     path = _existing(source)
     if path is not None:
-        return read_folder(path, options) if path.is_dir() else read_file(path, options)
+        return read_folder(path, reader) if path.is_dir() else reader.read(path)
     if str(source) == "sst":
         return sst.download_sst()
-    return read_tfds(str(source).removeprefix("tfds:"), options)
+    return read_tfds(str(source).removeprefix("tfds:"), reader.options)
 
 
 def _existing(source: str | Path) -> Path | None:

@@ -6,11 +6,11 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from keras_skim.data.folders import part_paths, position_like
+from keras_skim.data.folders import part_paths
 from keras_skim.data.formats.class_folders import class_texts
 from keras_skim.data.formats.detection import read_tables
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.tables.columns import choose_text, summary
+from keras_skim.data.tables.columns import Columns, choose_columns, columns_like, summary
 from keras_skim.data.tables.extraction import row_reader
 from keras_skim.data.tables.table import Table
 
@@ -26,6 +26,7 @@ class Block(NamedTuple):
         separator: What the cells were split at, if they were.
         done: About how much of the file has been read, from 0 to 1.
         notes: Sentences for the user. A table's first block says which column holds the texts.
+        captured: Whether a server captured these texts.
     """
 
     texts: list[str]
@@ -34,46 +35,50 @@ class Block(NamedTuple):
     separator: str = ""
     done: float = 1.0
     notes: tuple[str, ...] = ()
+    captured: bool = False
 
 
 def file_blocks(path: Path, options: ReadOptions) -> Iterator[Block]:
     """Yield a file's rows in one block or more."""
-    tables = read_tables(path, options)
-    first = next(tables)
-    column = choose_text(first, options) if first.form else 0
-    yield from _blocks(chain([first], tables), column)
+    return TextReader(options).blocks([path])
 
 
 def folder_blocks(folder: Path, options: ReadOptions) -> Iterator[Block]:
     """Yield the texts of all a folder's parts, with or without labels, as one column."""
-    paths, notes = part_paths(folder)
-    for number, (_, blocks) in enumerate(part_blocks(paths, options)):
-        for block in blocks:
-            done = (number + block.done) / len(paths)
-            yield _plain(block.texts, (*block.notes, *notes))._replace(done=done)
-            notes = []
+    parts, notes = part_paths(folder)
+    for block in TextReader(options).blocks([path for paths in parts.values() for path in paths]):
+        plain = _plain(block.texts, (*block.notes, *notes))
+        yield plain._replace(done=block.done, captured=block.captured)
+        notes = []
 
 
-def part_blocks(
-    paths: dict[str, Path], options: ReadOptions
-) -> Iterator[tuple[str, Iterator[Block]]]:
-    """Yield each part's name and blocks. The first table decides the column of the others."""
-    lead, lead_column = None, 0
-    for part, path in paths.items():
+class TextReader:
+    """Reads the texts of files one after another. The first table decides the others' columns."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._lead: tuple[Table, Columns] | None = None
+
+    def blocks(self, paths: list[Path]) -> Iterator[Block]:
+        """Yield the rows of these files, or folders of classes."""
+        for number, path in enumerate(paths):
+            for block in self._read(path):
+                yield block._replace(done=(number + block.done) / len(paths))
+
+    def _read(self, path: Path) -> Iterator[Block]:
         if path.is_dir():
-            pairs, _, notes = class_texts(path, options)
-            yield part, plain_blocks([text.strip() for text, *_ in pairs], notes)
-            continue
-        tables = read_tables(path, options)
+            records, _, notes = class_texts(path, self._options)
+            return plain_blocks([text.strip() for text, *_ in records], notes)
+        tables = read_tables(path, self._options)
         first = next(tables)
-        column = position_like(first, lead, lead_column) if lead else None
-        if column is None and lead and not first.header and first.width == lead.width:
-            column = lead_column if options.text_column else None
-        if column is None:
-            column = choose_text(first, options) if first.width > 1 else 0
-        if lead is None:
-            lead, lead_column = replace(first, rows=[]), column
-        yield part, _blocks(chain([first], tables), column)
+        if not first.form or (self._lead and first.width == 1):
+            columns = Columns((0,), ())
+        elif self._lead:
+            columns = columns_like(first, *self._lead, self._options, labelled=False)
+        else:
+            columns = choose_columns(first, self._options, labelled=False)
+            self._lead = replace(first, rows=[]), columns
+        return _blocks(chain([first], tables), columns)
 
 
 def plain_blocks(texts: list[str], notes: Iterable[str] = ()) -> Iterator[Block]:
@@ -81,20 +86,24 @@ def plain_blocks(texts: list[str], notes: Iterable[str] = ()) -> Iterator[Block]
     return _cut(_plain(texts, notes), 0.0)
 
 
-def _blocks(tables: Iterable[Table], column: int) -> Iterator[Block]:
+def _blocks(tables: Iterable[Table], columns: Columns) -> Iterator[Block]:
     read, reached = None, 0.0
     for table in tables:
         notes: tuple[str, ...] = ()
         if read is None:
-            read = row_reader(table, column)
+            read = row_reader(table, columns)
             headings = table.header or [f"column_{n + 1}" for n in range(table.width)]
-            notes = (summary(table, column), *table.notes) if table.form else table.notes
+            notes = (
+                (*summary(table, columns, labelled=False), *table.notes)
+                if table.form
+                else table.notes
+            )
         if table.form:
-            rows = read(table)
-            texts = [row[column].strip() for row in rows]
+            rows, texts = read(table)
         else:  # Plain lines stay as they are.
             rows, texts = table.rows, [row[0] for row in table.rows]
-        yield from _cut(Block(texts, headings, rows, table.separator, table.done, notes), reached)
+        block = Block(texts, headings, rows, table.separator, table.done, notes, table.captured)
+        yield from _cut(block, reached)
         reached = table.done
 
 

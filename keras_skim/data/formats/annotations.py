@@ -3,7 +3,9 @@
 from typing import Any, NamedTuple
 
 from keras_skim.data.cells import as_cell
+from keras_skim.data.formats.chats import last_exchange, turns_of
 from keras_skim.data.labels.splitting import chosen, true_keys
+from keras_skim.data.tables.headers import LABEL_NAMES, is_named
 from keras_skim.data.tables.verdicts import DISPUTED, PRODIGY_ANSWERS
 
 _PRODIGY_KEYS = {"_input_hash", "_task_hash", "label", "accept"}
@@ -16,32 +18,46 @@ class Annotated(NamedTuple):
     tool: str
     fields: dict[str, Any]
     labels: dict[str, Any]
+    text_name: str = ""
 
 
 def annotated(record: dict[str, Any]) -> Annotated | None:
-    """Find the labels in a record that an annotation tool wrote. Return None for any other."""
+    """Find the labels in a record from an annotation tool or a chat log, or return None."""
     answer, annotations = record.get("answer"), record.get("annotations", record.get("completions"))
     if answer in PRODIGY_ANSWERS and not _PRODIGY_KEYS.isdisjoint(record):
         key = "accept" if "accept" in record else "label"
         return Annotated("Prodigy", _without(record, key), {key: record.get(key)})
     if isinstance(cats := record.get("cats"), dict):
-        return Annotated("spaCy", _without(record, "cats"), {"cats": true_keys(cats)})
+        zeros = cats and not any(cats.values())  # No label applies, where `{}` is not labelled yet.
+        found = dict.fromkeys(cats, 0) if zeros else true_keys(cats) if cats else None
+        return Annotated("spaCy", _without(record, "cats"), {"cats": found})
+    if turns := turns_of(record):
+        text, answer = last_exchange(turns)
+        fields = {"user": text} | {k: x for k, x in record.items() if type(x) not in (list, dict)}
+        own = {key: x for key, x in record.items() if is_named(key, LABEL_NAMES)}
+        return Annotated("a chat log", fields | {"user": text}, own or answer, "user")
     annotations = _objects(annotations)
     if isinstance(record.get("data"), dict) and not _LABEL_STUDIO_KEYS.isdisjoint(record):
-        fields = {"id": record.get("id"), **record["data"]}
-        labels = _label_studio_choices(annotations)
+        done = [a for a in annotations if not a.get("was_cancelled") and not a.get("skipped")]
+        labels = _label_studio_choices([a for a in done if a.get("ground_truth")] or done)
+        # These two columns of its CSV export tell a task with nothing ticked from one not done.
+        first = {"id": "unknown", **done[0]} if done else {}
+        fields = {"id": record.get("id"), **record["data"], "annotation_id": first.get("id")}
+        fields["annotator"] = as_cell(first.get("completed_by"))
         fields = {f"data.{key}" if key in labels else key: value for key, value in fields.items()}
         return Annotated("Label Studio", fields, labels)
     spans = any("start_offset" in annotation for annotation in annotations)
     if {"annotation_approver", "annotations"} <= record.keys() and not spans:
-        labels = {"label": [annotation.get("label") for annotation in annotations]}
+        labels = {"label": [annotation.get("label") for annotation in annotations] or None}
         return Annotated("doccano", _without(record, "annotations"), labels)
     return None
 
 
-def spacy_records(value: Any) -> list[Any]:
-    """Spell spaCy's `[text, {"cats": ...}]` and its JSON training format as plain records."""
+def plain_records(value: Any) -> list[Any]:
+    """Spell a bare list of turns, and spaCy's pairs and training format, as plain records."""
     match value:
+        case [{"role": "system" | "developer" | "user"}, *_]:
+            return [{"messages": value}]
         case [str(text), {"cats": cats}]:
             return [{"text": text, "cats": cats}]
         case {"paragraphs": [{"cats": list()}, *_] as paragraphs}:
@@ -59,17 +75,17 @@ def spacy_records(value: Any) -> list[Any]:
 
 
 def _label_studio_choices(annotations: list[dict[str, Any]]) -> dict[str, Any]:
-    """Take the ground truth if there is one, or else what all the annotators chose."""
-    done = [a for a in annotations if not a.get("was_cancelled") and not a.get("skipped")]
+    """Return what all the annotators chose for each question."""
     answers: dict[str, list[list[str]]] = {}
-    for annotation in [a for a in done if a.get("ground_truth")] or done:
+    for annotation in annotations:
         for result in _objects(annotation.get("result")):
             if (choices := chosen(result.get("value"))) is not None:
                 name = str(result.get("from_name", "label"))
                 answers.setdefault(name, []).append(sorted(map(as_cell, choices)))
+    blank = sum(not annotation.get("result") for annotation in annotations)
     return {
-        name: first if all(x == first for x in others) else {DISPUTED: [first, *others]}
-        for name, (first, *others) in answers.items()
+        name: given[0] if given.count(given[0]) == len(given) + blank else {DISPUTED: given}
+        for name, given in answers.items()
     }
 
 

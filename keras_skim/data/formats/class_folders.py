@@ -5,11 +5,23 @@ from pathlib import Path
 
 from keras_skim.data.cleaning import some
 from keras_skim.data.files import TextFile, opened, suffix_of
+from keras_skim.data.formats.dialogflow import training_phrases
+from keras_skim.data.formats.mail import is_mail, mail_texts
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import Origin
 from keras_skim.errors import SkimError
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".parquet")
+TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".jsonl",
+    ".ndjson",
+    ".xlsx",
+    ".parquet",
+    ".json",
+    ".yml",
+    ".yaml",
+)
 _UNLABELLED = ("unsup", "unsupervised", "unlabeled", "unlabelled")
 _CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 
@@ -27,6 +39,8 @@ def class_texts(
     folder: Path, options: ReadOptions
 ) -> tuple[list[tuple[str, str, Origin]], int, list[str]]:
     """Return each file's text with its sub-folder's name, a count of unread files, and notes."""
+    if phrases := training_phrases(folder):
+        return phrases, 0, [f"{folder.name}: a Dialogflow agent. Its training phrases are read."]
     entries = entries_of(folder)
     classes = [e for e in entries if e.is_dir() and e.name.lower() not in _UNLABELLED]
     files = {path: _files_under(path) for path in classes}
@@ -36,22 +50,23 @@ def class_texts(
         held = some([entry.name for entry in entries]) or "nothing"
         raise SkimError(
             f"{folder} has neither a train file nor a sub-folder of text files for each class "
-            f"(it holds {held}). Pass one file, or name the files train, valid and test."
+            f"(it holds {held}). Pass the files themselves, or name them train, valid and test."
         )
-    pairs, unread = [], []
+    records, unread = [], []
     encodings: Counter[str] = Counter()
     for label, paths in files.items():
         for path in paths:
             try:
                 with opened(path) as file:
-                    text = TextFile(file, options.encoding)
-                    pairs.append(
-                        (text.whole(), label.name, Origin(str(path.relative_to(folder)), 0))
-                    )
+                    text = None if is_mail(file) else TextFile(file, options.encoding)
+                    texts = [text.whole()] if text else mail_texts(file)
             except SkimError:
                 unread.append(path.relative_to(folder))
             else:
-                encodings[text.form] += 1
+                records += [
+                    (x, label.name, Origin(str(path.relative_to(folder)), 0)) for x in texts
+                ]
+                encodings[text.form if text else "mail, read as subject and body"] += 1
     used = ", ".join(f"{count:,} in {encoding}" for encoding, count in encodings.most_common())
     notes = [f"{folder.name}: a folder for each class, one text a file ({used})."]
     if unread:
@@ -59,7 +74,7 @@ def class_texts(
         notes.append(f"{folder.name}: not readable as text: {some(unread)}. {advice}.")
     if others := [entry.name for entry in entries if not files.get(entry)]:
         notes.append(f"Not read in {folder.name}: {some(others)}.")
-    return pairs, len(unread), notes
+    return records, len(unread), notes
 
 
 def _files_under(folder: Path) -> list[Path]:

@@ -7,12 +7,14 @@ from dataclasses import replace
 from itertools import compress, count
 from pathlib import Path
 
+from keras_skim.data.capture import is_capture, read_capture, refusal
 from keras_skim.data.files import TextFile, lines_of, opened, suffix_of
 from keras_skim.data.formats import fasttext, sst
 from keras_skim.data.formats.delimited import delimited_tables
 from keras_skim.data.formats.dialects import find_dialect, is_table
+from keras_skim.data.formats.mail import is_mail, mail_texts
 from keras_skim.data.formats.parquet import parquet_tables
-from keras_skim.data.formats.records import json_tables, looks_like_json
+from keras_skim.data.formats.records import document_table, json_tables, looks_like_json
 from keras_skim.data.formats.workbooks import read_workbook
 from keras_skim.data.read_options import NONE, ReadOptions
 from keras_skim.data.tables.table import Table
@@ -30,7 +32,8 @@ _NOT_READ = {
     b"<?xml ": "XML",
     b"version https://git-lfs": "a Git LFS pointer to the data",
 }
-_RASA = re.compile(r"(#.*\n|---\n|version:.*\n|\n){0,50}nlu: *\n")
+_BOT_YAML = re.compile(r"(#.*\n|---\n|version:.*\n|\n){0,50}(nlu:|type: (intent|entity)) *\n")
+_SUGGESTIONS = re.compile(rb"(\xef\xbb\xbf)?\W?text\W+label\W+predicted_label\W+group\b")
 _COUNTED = re.compile(r"(.*: )([\d,]+)\.")
 _MAX_NOTES = 10
 
@@ -44,7 +47,9 @@ def read_tables(path: Path, options: ReadOptions, labelled: bool = False) -> Ite
         labelled: Whether it must have labels, so that a `.txt` file cannot be a text a line.
     """
     with opened(path) as file:
-        start = file.rewound().read(32)
+        start = file.rewound().read(64)
+        if own := _SUGGESTIONS.match(start):  # The options describe the user's other files.
+            options = ReadOptions(encoding=None if own[1] else options.encoding)
         for mark, kind in _NOT_READ.items():
             if start.startswith(mark):
                 raise _not_read(path, kind)
@@ -52,6 +57,15 @@ def read_tables(path: Path, options: ReadOptions, labelled: bool = False) -> Ite
             yield read_workbook(file, options)
         elif start.startswith((b"PAR1\x15", b"PAR1\x16")):
             yield from parquet_tables(file)
+        elif options.separator is None and is_mail(file):
+            yield Table(file.name, "mail", ["text"], [[x] for x in mail_texts(file)], 1)
+        elif is_capture(file):
+            if labelled:
+                raise refusal(path)
+            texts, note = read_capture(file)
+            yield Table(
+                file.name, "", ["text"], [[x] for x in texts], 1, notes=(note,), captured=True
+            )
         else:
             for table in _text_tables(TextFile(file, options.encoding), path, options, labelled):
                 yield replace(table, done=file.done())
@@ -75,8 +89,13 @@ def _text_tables(
     text: TextFile, path: Path, options: ReadOptions, labelled: bool
 ) -> Iterator[Table]:
     name, start, suffix, separator = text.name, text.start, suffix_of(path), options.separator
-    if suffix in (".yml", ".yaml") or _RASA.match(start):
-        raise _not_read(path, "YAML")
+    if suffix in (".yml", ".yaml") or _BOT_YAML.match(start):
+        from keras_skim.data.formats.yaml_files import read_yaml
+
+        document = read_yaml(content := text.whole(), name)
+        return iter([document_table(document, name, len(content), f"YAML, {text.form}", options)])
+    if start.lstrip().startswith("## intent:"):
+        raise SkimError(f"{name} is Rasa's old Markdown. Convert it with `rasa data convert nlu`.")
     if suffix in _JSON_SUFFIXES or (separator is None and looks_like_json(start)):
         return json_tables(text, options)
     if separator is None and sst.looks_like_trees(start):

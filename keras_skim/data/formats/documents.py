@@ -1,47 +1,42 @@
-"""Where the records are in one JSON document, such as those that pandas' `to_json` writes."""
+"""Where the records are in one JSON or YAML document, such as those that pandas writes."""
 
 from collections.abc import Collection
 from typing import Any
 
-from keras_skim.data.cleaning import some
-from keras_skim.data.formats.annotations import annotated
+from keras_skim.data.formats.annotations import annotated, plain_records
+from keras_skim.data.formats.nested import Nested, nested_records
 from keras_skim.data.limits import check_shape
-from keras_skim.data.tables.headers import TEXT_NAMES, is_named
+from keras_skim.data.read_options import ReadOptions
+from keras_skim.data.tables.headers import LABEL_NAMES, TEXT_NAMES, is_named, names_both
 from keras_skim.errors import SkimError
 
 
-def records_in(document: Any, name: str) -> tuple[list[Any], str]:
-    """Return a document's records, and the name of its layout.
+def records_in(document: Any, name: str, size: int, options: ReadOptions) -> tuple[Nested, str]:
+    """Return the records of a document of `size` characters, and the name of its layout.
 
     Raises:
         SkimError: If it holds several lists of records, or none.
     """
-    if isinstance(document, list):
-        return document, "a JSON list"
-    if not isinstance(document, dict) or not document:
+    if not isinstance(document, list | dict) or document == {}:
         raise SkimError(f"{name} holds no records. Write one JSON object a line.")
-    texts = [key for key, value in document.items() if isinstance(value, str)]
-    keys = [key for key, value in document.items() if _is_list_of(value, dict | list)]
-    # In {"message": "ok", "data": [...]} the message is not the text.
-    if annotated(document) or "text" in texts or (_names_text(texts) and not keys):
-        return [document], "one JSON object"
-    if found := _pandas_records(document, name):
-        return found
-    if len(keys) == 1:
-        return document[keys[0]], f"a JSON list under the key {keys[0]!r}"
-    if keys:
-        raise SkimError(
-            f"{name} has records under several keys ({some(list(map(repr, keys)))}). Save each key "
-            "as a file, such as train.json, valid.json and test.json, and pass their folder."
+    if isinstance(document, list):
+        document = [record for value in document for record in plain_records(value)]
+        if not (document and type(document[0]) is dict) or annotated(document[0]):
+            return Nested(document, ""), "a list"
+    else:
+        texts = [key for key, value in document.items() if isinstance(value, str)]
+        # In {"message": "ok", "data": [...]} the message is not the text.
+        has_records = any(_is_list_of(value, dict | list) for value in document.values())
+        if annotated(document) or "text" in texts or (_names_text(texts) and not has_records):
+            return Nested([document], ""), "one object"
+        if found := _pandas_records(document, name):
+            return Nested(found[0], ""), found[1]
+    if nested := nested_records(document, name, size, options):
+        records = [record for value in nested.records for record in plain_records(value)]
+        return nested._replace(records=records), "a list" + f" under {nested.path!r}" * bool(
+            nested.path
         )
-    inner = [value for value in document.values() if isinstance(value, dict)]
-    lists = [value for item in inner for value in item.values() if isinstance(value, list)]
-    if lists or (not texts and any(isinstance(value, list) for value in document.values())):
-        raise SkimError(
-            f"The records of {name} are nested in a way that is not read. "
-            'Write one object a line, such as {"text": "Great app", "label": "positive"}.'
-        )
-    return [document], "one JSON object"
+    return Nested([document], ""), "one object"
 
 
 def _pandas_records(document: dict[str, Any], name: str) -> tuple[list[Any], str] | None:
@@ -49,28 +44,44 @@ def _pandas_records(document: dict[str, Any], name: str) -> tuple[list[Any], str
     match document:
         case {"columns": list(columns), "data": list(data)} if _is_list_of(data, list):
             names = list(map(str, columns))
-            return [dict(zip(names, row, strict=False)) for row in data], "pandas' JSON (split)"
+            return [dict(zip(names, row, strict=False)) for row in data], "pandas' layout (split)"
         case {"schema": {"fields": _}, "data": list(data)}:
-            return data, "pandas' JSON (table)"
+            return data, "pandas' layout (table)"
     values = list(document.values())
     if all(map(str.isdecimal, document)) and _is_list_of(values, str | None):
-        return [{"text": value} for value in values], "pandas' JSON (a Series)"
-    if _is_list_of(values, list) and len(set(map(len, values))) == 1 and _names_text(document):
+        return [{"text": value} for value in values], "pandas' layout (a Series)"
+    if _is_list_of(values, list) and _are_columns(document):
         rows = zip(*values, strict=True)
-        return [dict(zip(document, row, strict=True)) for row in rows], "a JSON object of columns"
+        return [dict(zip(document, row, strict=True)) for row in rows], "an object of columns"
     if not _is_list_of(values, dict):
         return None
-    if any(_is_list_of(cell, dict) for cell in values[0].values()) and len(values) == 1:
+    if any(_is_nested(key, cell) for value in values for key, cell in value.items()):
         return None
     outer, inner = document.keys(), dict.fromkeys(key for value in values for key in value)
     even = all(len(value) == len(inner) for value in values)
     if not (even or _names_text(outer) or _names_text(inner)):
         return None
     if _row_likeness(outer) > _row_likeness(inner):
-        return values, "pandas' JSON (index)"
+        return values, "pandas' layout (index)"
     check_shape(name, len(outer), len(inner), sum(map(len, values)))
     records = [{key: document[key].get(row) for key in outer} for row in inner]
-    return records, "pandas' JSON (columns)"
+    return records, "pandas' layout (columns)"
+
+
+def _are_columns(lists: dict[str, list[Any]]) -> bool:
+    """Tell lists that are a table's columns from lists of examples that are keyed by label."""
+    values = list(lists.values())
+    if len(set(map(len, values))) > 1 or not _names_text(lists) or _is_list_of(values[0], dict):
+        return False
+    repeats = any(len(set(map(str, column))) < len(column) for column in values)
+    return repeats or len(lists) == 1 or "text" in lists or names_both([*lists])
+
+
+def _is_nested(key: str, cell: Any) -> bool:
+    """Tell whether a cell holds more than a DataFrame's does: records, or a list of examples."""
+    if isinstance(cell, dict):
+        return any(isinstance(value, list) for value in cell.values())
+    return isinstance(cell, list) and not key.isdecimal() and not is_named(key, LABEL_NAMES)
 
 
 def _row_likeness(keys: Collection[str]) -> tuple[bool, bool, int]:

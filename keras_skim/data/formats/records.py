@@ -4,14 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 from keras_skim.data.cells import as_cell
 from keras_skim.data.cleaning import some
 from keras_skim.data.files import TextFile, lines_of
-from keras_skim.data.formats.annotations import annotated, spacy_records
+from keras_skim.data.formats.annotations import annotated, plain_records
 from keras_skim.data.formats.documents import records_in
+from keras_skim.data.formats.nested import is_group
 from keras_skim.data.labels.splitting import chosen
 from keras_skim.data.limits import check_shape
 from keras_skim.data.read_options import ReadOptions
@@ -27,7 +27,7 @@ class Schema:
     """The keys of a file's records, which become its columns. Inner ones are `outer.inner`."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.tool = name, ""
+        self.name, self.tool, self._text_name = name, "", ""
         self.keys: dict[str, Any] = {}
         self._label_keys: dict[str, Any] = {}
         self._list_keys: set[str] = set()
@@ -36,6 +36,7 @@ class Schema:
         """Note a record's keys, and return it flattened."""
         if found := annotated(record):
             self.tool, record = found.tool, _flat(found.fields) | found.labels
+            self._text_name = found.text_name
             self._label_keys |= found.labels
         elif dict in map(type, record.values()):
             record = _flat(record)
@@ -55,7 +56,8 @@ class Schema:
         lists = frozenset(i for i, key in enumerate(keys) if key in self._list_keys)
         table = Table(self.name, form, [*map(as_cell, keys)], rows, len(keys), list_columns=lists)
         if self.tool:
-            return replace(table, form=f"{self.tool}, {form}", label_names=tuple(self._label_keys))
+            form, labels = f"{self.tool}, {form}", tuple(self._label_keys)
+            return replace(table, form=form, label_names=labels, text_name=self._text_name)
         return table
 
 
@@ -67,16 +69,30 @@ def looks_like_json(start: str) -> bool:
 def json_tables(text: TextFile, options: ReadOptions) -> Iterator[Table]:
     """Yield JSON Lines a part at a time. One JSON document is read whole."""
     first, _, rest = text.start.lstrip().partition("\n")
-    if rest.strip() and _record(first) is not None:
-        return _line_tables(text, options, "")
-    content = text.whole()
+    if rest.strip() and (record := _record(first)) is not None:
+        if not is_group(record):
+            return _line_tables(text, options, "")
+        lines = [x.rstrip(", ") for x in lines_of(text.whole()) if x.strip()]
+        content = f"[{','.join(lines)}]"
+    else:
+        content = text.whole()
     try:
         document = _decode(content)
     except (ValueError, RecursionError) as error:  # It may be JSON Lines with a bad first line.
         return _line_tables(text, options, f" ({str(error)[:100]})")
-    records, form = records_in(document, text.name)
-    numbered = dict(enumerate(chain.from_iterable(map(spacy_records, records)), 1))
-    return iter([_table(numbered, Schema(text.name), None, f"{form}, {text.form}", options)])
+    return iter([document_table(document, text.name, len(content), f"JSON, {text.form}", options)])
+
+
+def document_table(document: Any, name: str, size: int, form: str, options: ReadOptions) -> Table:
+    """Return the records of a parsed JSON or YAML document of `size` characters."""
+    found, layout = records_in(document, name, size, options)
+    table = _table(
+        dict(enumerate(found.records, 1)), Schema(name), None, f"{form}, {layout}", options
+    )
+    labels = found.label_names or table.label_names
+    return replace(
+        table, path=found.path, text_name=found.text_name or table.text_name, label_names=labels
+    )
 
 
 def _line_tables(text: TextFile, options: ReadOptions, cause: str) -> Iterator[Table]:
@@ -139,7 +155,7 @@ def _record(line: str) -> Any:
     except (ValueError, RecursionError):
         return None
     if isinstance(value, list):
-        return spacy_records(value)[0]
+        return plain_records(value)[0]
     return value if isinstance(value, dict | str) else None
 
 

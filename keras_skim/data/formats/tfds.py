@@ -23,9 +23,14 @@ def read_tfds(name: str, options: ReadOptions) -> DataSet:
         features = dict(features.items()) if hasattr(features, "items") else {}
         texts = [key for key, f in features.items() if isinstance(f, tfds.features.Text)]
         classes = [key for key, f in features.items() if isinstance(f, tfds.features.ClassLabel)]
-        text = _feature(name, list(features), texts, options.text_column, "text")
-        label = _feature(name, list(features), classes, options.label_column, "label")
-        if text == label:
+        keys = list(features)
+        texts = [_feature(name, keys, texts, x, "text") for x in options.text_columns or [None]]
+        label, *more = (
+            _feature(name, keys, classes, x, "label") for x in options.label_columns or [None]
+        )
+        if more:
+            raise SkimError(f"tfds:{name} takes one --label-column.")
+        if label in texts:
             raise SkimError("--text-column and --label-column name the same feature. Change one.")
         try:
             builder.download_and_prepare()
@@ -33,7 +38,9 @@ def read_tfds(name: str, options: ReadOptions) -> DataSet:
             raise _failure(name, error, "Try again, or pass the data as a file.") from error
     names = builder.info.features[label].names if label in classes else None
     splits, parts = list(map(str, builder.info.splits)), {}
-    notes = [f"tfds:{name}: texts from the feature {text!r}, labels from {label!r}."]
+    notes = [
+        f"tfds:{name}: texts from the feature {some([*map(repr, texts)])}, labels from {label!r}."
+    ]
     for part, aliases in PART_NAMES.items():
         split = next((split for split in splits if split in aliases), None)
         if split is None:
@@ -41,7 +48,11 @@ def read_tfds(name: str, options: ReadOptions) -> DataSet:
         splits.remove(split)
         examples = tfds.as_numpy(builder.as_dataset(split=split))
         data = usable(
-            (as_cell(x[text]), _label(x[label], names), Origin(f"tfds:{name} {split}", n))
+            (
+                "\n".join(as_cell(x[key]) for key in texts),
+                _label(x[label], names),
+                Origin(f"tfds:{name} {split}", n),
+            )
             for n, x in enumerate(examples, 1)
         )
         if data.train or part == "train":

@@ -4,16 +4,24 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 from keras_skim.data.cells import EMPTY_LIST, as_cell
-from keras_skim.data.read_options import NONE
+from keras_skim.data.cleaning import some
+from keras_skim.data.read_options import NONE, ReadOptions
 from keras_skim.data.rows import Label
 from keras_skim.errors import SkimError
 
 PREFIX = "__label__"  # fastText's mark before a label.
+NEGATIVE = "not_"  # Before the one label of a file, this names the class of the other rows.
+_MISSING = frozenset({"na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "\\n", "#ref!", "#value!"})
+_FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True)
+_FLAGS |= dict.fromkeys(["0", "0.0", "false", "no", "n", ""], False)
+_NUMBER = re.compile(r"[-+]?(\d+|\d*\.\d+|\d,\d{3,})(e-\d+)?%?", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"[-+]?\d+(\.0*)?")
 _BRACKETED = re.compile(r"\[.*\]|\{.*\}|\(['\"\d].*,.*\)", re.DOTALL)
 _MISSING_COMMA = re.compile(r"""(?<=['"\d.])\s+(?=['"\d])""")  # NumPy prints ['a' 'b'] and [0 1].
 _BITS = re.compile(r"[01](\.0*)?([ ,;|] *[01](\.0*)?)+")
@@ -39,12 +47,48 @@ def split_cells(
         lists |= _bare_lists([cell for cell in plain if cell not in lists]).items()
     plain = [cell for cell in plain if cell not in lists]
     if separator is None:
-        _refuse_joined(plain, name)
+        _refuse_scores([cell for cell in plain if not is_missing(cell)], name)
+        _refuse_joined([cell for cell in plain if not is_missing(cell)], name)
     joiner = None if whole else separator
     lists |= {cell: cell.split(joiner) if joiner else [cell] for cell in plain}
     if _are_vectors(lists.values()):
         lists = {c: [str(i) for i, x in enumerate(v) if float(x)] for c, v in lists.items()}
     return {cell: tuple(filter(None, map(_bare, labels))) for cell, labels in lists.items()}
+
+
+def is_missing(cell: Label) -> bool:
+    """Tell whether a cell is what R, SQL, pandas or Excel write for a missing value."""
+    return isinstance(cell, str) and cell.strip().lower() in _MISSING
+
+
+def are_flags(cells: Iterable[str]) -> bool:
+    """Tell whether cells say only yes or no, as those of a one-hot column do."""
+    return all(cell.strip().lower() in _FLAGS for cell in cells)
+
+
+def labels_across(
+    headings: list[str], columns: list[list[str]], options: ReadOptions
+) -> list[Label]:
+    """Return the labels of each row of several columns, which hold labels or are one-hot."""
+    cells = {cell for column in columns for cell in column}
+    rows = zip(*columns, strict=True)
+    if len(columns) == 1:
+        return [*columns[0]]
+    answers = {cell for cell in cells if cell != "-1" and not is_missing(cell)}
+    if are_flags(answers) and len(set(headings)) == len(headings) and all(headings):
+        ticks = {cell: _FLAGS[cell.strip().lower()] for cell in answers}
+        if any(cell.strip() and not tick for cell, tick in ticks.items()):
+            ticks = {cell: tick for cell, tick in ticks.items() if cell.strip()}
+        # A row that has no answer at all is not labelled yet.
+        return [
+            tuple(compress(headings, map(ticks.get, row))) if ticks.keys() & row else ""
+            for row in rows
+        ]
+    keep = options.label_separator == NONE
+    given = [cell.strip() for cell in cells if cell.strip() and (keep or not is_missing(cell))]
+    split = split_cells(given, options.label_separator, f"the columns {some(headings)}")
+    none = EMPTY_LIST if options.joins_labels else ""
+    return [tuple(x for cell in row for x in split.get(cell.strip(), ())) or none for row in rows]
 
 
 def true_keys(scores: dict[Any, Any]) -> list[str]:
@@ -117,6 +161,16 @@ def _are_vectors(lists: Collection[list[str]]) -> bool:
     lengths = {len(items) for items in lists if items}
     bits = (re.fullmatch(r"\s*[01](\.0*)?\s*", item) for items in lists for item in items)
     return len(lengths) == 1 and min(lengths) > 1 and all(bits)
+
+
+def _refuse_scores(cells: list[str], name: str) -> None:
+    fractions = [cell for cell in cells if not _WHOLE_NUMBER.fullmatch(cell)]
+    if fractions and all(map(_NUMBER.fullmatch, cells)):
+        raise SkimError(
+            f"The labels of {name} are scores, such as {fractions[0][:60]!r}, and not classes. "
+            "Turn each into a class, such as 1 from 0.5 up, or pass another --label-column. If "
+            "each value really is a class, pass --label-separator none."
+        )
 
 
 def _refuse_joined(cells: list[str], name: str) -> None:

@@ -1,10 +1,12 @@
 """What a column's values say about it: sentences, labels, ids or dates."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from random import Random
 
 from keras_skim.data.cells import EMPTY_LIST
+from keras_skim.data.labels.splitting import are_flags
 from keras_skim.data.tables.headers import CODE, DATE, NUMBER, commonest, extent
 from keras_skim.data.tables.table import Table
 from keras_skim.text.labels import label_key
@@ -38,18 +40,23 @@ def usual_length(table: Table) -> int:
 
 def is_free_text(values: Counter[str]) -> bool:
     """Tell whether a column holds sentences, and not labels, ids or dates."""
-    return _is_prose(values) and not _repeats(values)
+    return is_prose(values) and not _repeats(values)
 
 
 def could_be_text(column: Counter[str], values: dict[int, Counter[str]]) -> bool:
     """Rule out a count of `comments`, or a rarely filled `comment`, beside the real texts."""
     most = max((len(v) for v in values.values() if is_free_text(v)), default=0)
-    return not most or (_is_prose(column) and len(column) > most / 2)
+    return not most or (is_prose(column) and len(column) > most / 2)
 
 
 def could_be_labels(column: Counter[str]) -> bool:
-    """Rule out a column, such as a thread's `topic`, in which nothing repeats."""
-    return len(column) < column.total() or column.total() < (4 if _is_key(column) else 10)
+    """Rule out a column, such as a thread's `topic`, in which nothing repeats.
+
+    With several labels in a cell, the labels repeat even if no whole cell does.
+    """
+    pieces = [x.strip() for cell in column for x in re.split(r"""[][,;|"']""", cell) if x.strip()]
+    repeats = len(column) < column.total() or len(set(pieces)) < 0.9 * len(pieces)
+    return repeats or column.total() < (4 if _is_key(column) else 10)
 
 
 def text_by_content(values: dict[int, Counter[str]], labels_among: bool) -> int | None:
@@ -57,7 +64,7 @@ def text_by_content(values: dict[int, Counter[str]], labels_among: bool) -> int 
     left = {i: v for i, v in values.items() if not _is_key(v)} or values
     if len(left) == 1 or (len(values) == 2 and labels_among):
         return max(left, key=lambda i: sum(map(len, left[i])))
-    prose = [i for i, v in left.items() if _is_prose(v)]
+    prose = [i for i, v in left.items() if is_prose(v)]
     if len(prose) > 1:
         most = max(len(left[i]) for i in prose)
         prose = [i for i in prose if not _repeats(left[i]) or len(left[i]) > most / 2]
@@ -65,14 +72,22 @@ def text_by_content(values: dict[int, Counter[str]], labels_among: bool) -> int 
     return found[0] if len(found) == 1 else None
 
 
-def label_by_content(values: dict[int, Counter[str]]) -> int | None:
-    """Return the one column whose values repeat."""
+def label_by_content(
+    values: dict[int, Counter[str]], has_header: bool, rows: int
+) -> tuple[int, ...]:
+    """Return the one column whose values repeat, or the one-hot columns if no other repeats."""
+    flags = {i for i, v in values.items() if has_header and are_flags(v)}
+    if has_header or len(values) > 1:
+        # A column of ticks has one value, but unlike a constant it is blank on other rows.
+        values = {
+            i: v for i, v in values.items() if len(v) > 1 or (i in flags and v.total() < rows)
+        }
     if len(values) > 1:
-        values = {i: v for i, v in values.items() if not _is_key(v)}
+        values = {i: v for i, v in values.items() if not _is_key(v) or i in flags}
     if len(values) > 1:
-        values = {i: v for i, v in values.items() if _repeats(v) and len(v) > 1}
-    found = [i for i, v in values.items() if could_be_labels(v)]
-    return found[0] if len(found) == 1 else None
+        values = {i: v for i, v in values.items() if _repeats(v) or i in flags}
+    found = tuple(i for i, v in values.items() if could_be_labels(v))
+    return found if len(found) == 1 or flags.issuperset(found) else ()
 
 
 def _repeats(values: Counter[str]) -> bool:
@@ -86,7 +101,8 @@ def _is_key(values: Counter[str]) -> bool:
     return len(values) > 0.9 * values.total() and all(map(CODE.fullmatch, values))
 
 
-def _is_prose(values: Counter[str]) -> bool:
+def is_prose(values: Counter[str]) -> bool:
+    """Tell whether many of a column's values have several words."""
     wordy = sum(
         (" " in value or not value.isascii())
         and not (NUMBER.fullmatch(value) or DATE.fullmatch(value))

@@ -1,15 +1,16 @@
 """A table's chosen columns as rows. A text that unquoted separators split is joined again."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 
 from keras_skim.data.cells import EMPTY_LIST
 from keras_skim.data.cleaning import Skip, some, usable
-from keras_skim.data.labels.splitting import listed
+from keras_skim.data.labels.splitting import labels_across, listed
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.rows import DataSet, Origin
+from keras_skim.data.rows import DataSet, Label, Origin, names_of
 from keras_skim.data.tables.columns import Columns, summary
 from keras_skim.data.tables.content import column_values, is_free_text, usual_length
 from keras_skim.data.tables.headers import extent
@@ -18,97 +19,145 @@ from keras_skim.data.tables.verdicts import with_verdicts
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import label_key
 
+# Rasa's `[March](month)` and `[March]{"entity": "month"}`, but not a Markdown link to a web page.
+ENTITY_MARKUP = re.compile(r"\[([^][]+)\](?:\((?![^()]*//)[^()]+\)|\{[^{}]+\}|\[\{[^][]+\}\])")
+_Mended = tuple[list[str], list[str]] | None
+
 
 def labelled_rows(table: Table, columns: Columns, options: ReadOptions) -> DataSet:
-    """Take two columns as rows. An overlong row is kept only if another row has its label."""
-    text, label = columns
-    mend, length = _mender(table, text, label), usual_length(table)
+    """Take the chosen columns as rows. An overlong row is kept only if another has its label."""
+    mend, length, label = _mender(table, columns), usual_length(table), columns.labels[0]
     counts: Counter[str] = Counter()
     if any(len(row) > table.width for row in table.rows):
-        counts.update(label_key(cells[label]) for cells in map(mend, table.rows) if cells)
-    fitted: list[list[str]] = []
-    lost, mended = {}, 0
+        counts.update(label_key(found[0][label]) for found in map(mend, table.rows) if found)
+    rows, lost, more_labels, mended = [], {}, {}, 0
     for i, row in enumerate(table.rows):
-        cells, surplus = mend(row), len(row) > table.width and extent(row) > table.width
+        found, surplus = mend(row), len(row) > table.width and extent(row) > table.width
         overlong = table.separator and (len(row) > length or surplus)
-        if cells is None or (overlong and counts[label_key(cells[label])] < 2):
+        if found is None or (overlong and counts[label_key(found[0][label])] < 2):
             lost[i] = repr(table.separator.join(row)[:40])
-            fitted.append([lost[i]] * table.width)
+        elif found[1]:
+            more_labels[i] = found[1]
         else:
-            fitted.append(cells)
             mended += surplus
-    labels = with_verdicts(replace(table, rows=fitted), [row[label] for row in fitted], options)
-    records = []
-    for i, (row, cell, number) in enumerate(zip(fitted, labels, table.numbers, strict=True)):
+        rows.append(found[0] if found else [""] * table.width)
+    texts, records = _texts(table, rows, columns.texts), []
+    labels = _label_cells(replace(table, rows=rows), columns.labels, texts, options)
+    for i, (text, cell, number) in enumerate(zip(texts, labels, table.numbers, strict=True)):
         if i in lost:
-            cell = Skip("more separators than columns")
-        elif table.holds_list(text, row[text]):
-            cell = Skip("no text" if row[text] == EMPTY_LIST else "several texts")
-        elif isinstance(cell, str) and options.joins_labels and not cell.strip():
-            cell = EMPTY_LIST
-        elif isinstance(cell, str) and table.holds_list(label, cell) and cell != EMPTY_LIST:
-            cell = tuple(listed(cell, table.name) or [cell])
-        records.append((row[text], cell, Origin(table.name, number)))
-    notes = [summary(table, text, label), *table.notes]
-    if mended:
-        notes.append(f"{table.name}: texts with unquoted separators, kept whole: {mended:,}.")
-    if lost:
-        notes.append(
-            f"{table.name}: rows that need quotes around a text: {some([*lost.values()], 3)}."
-        )
-    return usable(records, table.unread, notes)
+            text, cell = lost[i], Skip("more separators than columns")
+        elif text is None:
+            text, cell = "...", Skip("several texts")
+        elif i in more_labels and not isinstance(cell, Skip):
+            cell = (*names_of(cell), *more_labels[i])
+        records.append((text, cell, Origin(table.name, number, i + 1)))
+    marked = [str(o.row) for text, _, o in records if "]" in text and ENTITY_MARKUP.search(text)]
+    remarks = {
+        "texts with unquoted separators, kept whole": f"{mended:,}" * bool(mended),
+        "rows with more labels in extra cells": f"{len(more_labels):,}" * bool(more_labels),
+        "rows that need quotes around a text": some([*lost.values()], 3),
+        "entity markup such as [March](month) is kept as text, though users do not type it. "
+        "Remove it from rows": some(marked),
+    }
+    notes = [*summary(table, columns), *table.notes]
+    notes += [f"{table.name}: {remark}: {detail}." for remark, detail in remarks.items() if detail]
+    chosen = table.header if len(columns.texts) > 1 or options.text_columns else None
+    data = usable(records, table.unread, notes)
+    return replace(data, text_columns=tuple(chosen[i] for i in columns.texts) if chosen else ())
 
 
-def row_reader(first: Table, text: int) -> Callable[[Table], list[list[str]]]:
-    """Return a function that gives the rows of each part of a table, as wide as its first part.
+def row_reader(
+    first: Table, columns: Columns
+) -> Callable[[Table], tuple[list[list[str]], list[str]]]:
+    """Return a function that gives the rows and the texts of each part of a table.
 
-    A blank row counts, as an empty text, only in a one-column table.
+    The rows are as wide as the first part. A blank row counts, as an empty text, only in a
+    one-column table.
     """
-    mend, alone, numbers = (
-        _mender(first, text, None),
-        first.blanks or len(column_values(first)) < 2,
-        count(1),
-    )
+    mend, numbers = _mender(first, columns), count(1)
+    alone = first.blanks or len(column_values(first)) < 2
 
-    def read(table: Table) -> list[list[str]]:
+    def read(table: Table) -> tuple[list[list[str]], list[str]]:
         if table.unread:
             raise SkimError(f"{table.notes[-1]} Mend or remove them.")
         rows = []
         for row, number in zip(table.rows, numbers, strict=False):
-            cells = row if len(row) == first.width else mend(row)
-            if cells is None or table.holds_list(text, cells[text]):
-                fix = "Put quotes around its text" if cells is None else "Give it one text"
+            found = (row, []) if len(row) == first.width else mend(row)
+            if found is None or (
+                table.list_columns and None in _texts(table, [found[0]], columns.texts)
+            ):
+                fix = "Give it one text" if found else "Put quotes around its text"
                 raise SkimError(
                     f"Row {number} of the data in {table.name} has too many values. {fix}."
                 )
             if row or alone:
-                rows.append(cells if cells is row else cells[: first.width])
-        return rows
+                rows.append(row if found[0] is row else found[0][: first.width])
+        return rows, [text or "" for text in _texts(table, rows, columns.texts)]
 
     return read
 
 
-def _mender(table: Table, text: int, label: int | None) -> Callable[[list[str]], list[str] | None]:
-    """Return a function that gives a row the table's width, or None if that would be a guess.
+def _texts(table: Table, rows: list[list[str]], columns: tuple[int, ...]) -> list[str | None]:
+    """Return each row's text, with several columns on a line each. A list gives None."""
+    if len(columns) == 1 and columns[0] not in table.list_columns:
+        return [row[columns[0]].strip() for row in rows]
+    texts: list[str | None] = []
+    for row in rows:
+        cells = {i: row[i].strip() for i in columns if row[i] != EMPTY_LIST}
+        several = any(table.holds_list(i, cell) for i, cell in cells.items())
+        texts.append(None if several else "\n".join(filter(None, cells.values())))
+    return texts
 
-    Surplus cells go back into the text, unless another column could have spilled them.
+
+def _label_cells(
+    table: Table, columns: tuple[int, ...], texts: Sequence[object], options: ReadOptions
+) -> Sequence[Label | Skip]:
+    if len(columns) > 1:
+        headings = [table.header[i] if table.header else str(i + 1) for i in columns]
+        return labels_across(headings, [[row[i] for row in table.rows] for i in columns], options)
+    labels = with_verdicts(table, columns[0], texts, options)
+    for i, cell in enumerate(labels):
+        if isinstance(cell, str) and options.joins_labels and not cell.strip():
+            labels[i] = EMPTY_LIST
+        elif (
+            isinstance(cell, str) and options.label_separator and table.holds_list(columns[0], cell)
+        ):
+            labels[i] = tuple(listed(cell, table.name) or ()) or cell
+    return labels
+
+
+def _mender(table: Table, columns: Columns) -> Callable[[list[str]], _Mended]:
+    """Return a function that fits a row to the table's width, or gives None if it cannot be sure.
+
+    Surplus cells go back into the text, unless another column could have spilled them. Those that
+    are further labels, beside the label column, are returned apart.
     """
-    values, length = column_values(table), usual_length(table)
-    safe = not any(is_free_text(v) for i, v in values.items() if i not in (text, label))
+    values, length, (text, *more) = column_values(table), usual_length(table), columns.texts
+    label = columns.labels[0] if columns.labels else -9
+    safe = not more and not any(
+        is_free_text(v) for i, v in values.items() if i not in (text, label)
+    )
     next_values = {"", *values.get(text + 1, ())}
+    regular = (row for row in table.rows if len(row) == length and extent(row) <= table.width)
+    known = {row[label] for row in regular if label >= 0} - {""}
 
-    def mend(row: list[str]) -> list[str] | None:
+    def mend(row: list[str]) -> _Mended:
         if len(row) == table.width:
-            return row
+            return row, []
         surplus = extent(row) - table.width
-        if surplus > 0 and not table.separator:
+        if surplus <= 0:
+            spilled = table.separator and len(row) > length  # Into a last column that was empty.
+            if spilled and label_key(row[text + 1]) not in next_values:
+                return None
+            return row + [""] * (table.width - len(row)), []
+        if label == table.width - 1 and row[label] in known:
+            return row[: table.width], [cell for cell in row[table.width :] if cell.strip()]
+        if not table.separator or not safe:
             return None
-        if surplus > 0:
-            end = text + surplus + 1
-            return [*row[:text], table.separator.join(row[text:end]), *row[end:]] if safe else None
-        spilled = table.separator and len(row) > length  # Into a last column that was empty.
-        if spilled and label_key(row[text + 1]) not in next_values:
-            return None
-        return row + [""] * (table.width - len(row))
+        pieces, labels = row[text : text + surplus + 1], []
+        end = {text + 1: -1, text - 1: 0}.get(label)
+        while end is not None and len(pieces) > 1 and pieces[end] in known:
+            labels.append(pieces.pop(end))
+        return [*row[:text], table.separator.join(pieces), *row[text + surplus + 1 :]], labels
 
     return mend

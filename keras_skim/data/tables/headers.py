@@ -15,7 +15,7 @@ TEXT_NAMES = frozenset(
 )
 LABEL_NAMES = frozenset(
     {"label", "class", "category", "target", "intent", "sentiment", "topic", "tag", "emotion"}
-    | {"polarity"}
+    | {"polarity", "annotation"}
 )
 NUMBER = re.compile(r"[-+]?[\d.,]+")
 CODE = re.compile(r"(?=\D*\d)[!-~]+")
@@ -25,7 +25,11 @@ DATE = re.compile(
     r"|[a-z]{3} [ \d]?\d(?= \d\d:))"
     r"([t ,]+\d{1,2}:[\d:.+\-]+z?( ([a-z]{2,4}|[-+]?\d{4})){0,3}( ?[ap]m)?)?"
 )
-_OTHER_NAMES = frozenset({"id", "title", "subject", "description", "summary", "headline"})
+TITLE_NAMES = frozenset({"title", "subject", "summary", "headline"})
+REPLY_NAMES = frozenset(
+    {"response", "responses", "answer", "answers", "reply", "replies", "output"}
+)
+_OTHER_NAMES = TITLE_NAMES | {"id", "description"}
 _TITLE_ROWS = 30
 _Rows = list[list[str]]
 
@@ -81,10 +85,14 @@ def repeats_header(row: list[str], header: list[str]) -> bool:
 
 def is_named(cell: str, names: Collection[str]) -> bool:
     """Tell whether a heading ends in one of these words, as `Review Text` and `reviewText` do."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[^\W_]+", cell) if len(cell) <= 40 else []
-    if not 0 < len(words) <= 3:
-        return False
-    return words[-1].lower() in names or words[-1].lower().removesuffix("s") in names
+    words = words_in(cell)
+    return 0 < len(words) <= 3 and (words[-1] in names or words[-1].removesuffix("s") in names)
+
+
+def words_in(heading: str) -> list[str]:
+    """Split a heading such as `reviewText` into lower-case words. A long one gives none."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[^\W_]+", heading) if len(heading) <= 40 else []
+    return [word.lower() for word in words]
 
 
 def names_both(row: Sequence[str]) -> bool:
@@ -173,8 +181,14 @@ def _heads(row: list[str], below: _Rows, above: _Rows) -> bool:
 def _may_head(row: list[str], below: _Rows) -> bool:
     """Tell whether a first row of unknown words stands over ids, or much longer sentences."""
     cells = [cell.strip() for cell in row[: extent(row)]]
-    if len(below) < 3 or not _stands_apart(row, below):
+    if len(below) < 3:
         return False
+    if not _stands_apart(row, below):  # As in `comments,spam`, where a heading is also a label.
+        columns = zip(cells, _columns_under(row, below), strict=True)
+        return any(
+            " " not in cell and is_named(cell, TEXT_NAMES) and len(column) > column.total() / 2
+            for cell, column in columns
+        )
     one_word = len(cells) == 1 and not is_named(cells[0], TEXT_NAMES)
     words = r"[^\W\d]\w*" if one_word else r"([^\W\d][\w ./-]*)?"
     names = _is_short(cells) and all(re.fullmatch(words, cell) for cell in cells)

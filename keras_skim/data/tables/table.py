@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from keras_skim.data.cells import is_bracketed
 from keras_skim.data.limits import check_shape
 from keras_skim.data.read_options import ReadOptions
+from keras_skim.data.tables.formulas import unescaped
 from keras_skim.data.tables.headers import commonest, extent, find_header, repeats_header
 from keras_skim.errors import SkimError
 
@@ -28,7 +29,10 @@ class Table:
         notes: What else the user should know.
         blanks: Whether a blank row is an empty text, as it is in any one-column table.
         label_names: The columns that hold labels, where the format itself says so.
+        text_name: The column that holds the texts, where the format itself says so.
+        path: For records from a nested document, the dotted name of their list.
         trees: The text of a file of sentiment trees, whose phrases do not fit in rows.
+        captured: Whether these are texts that a server captured.
         done: About how much of the file has been read, from 0 to 1.
     """
 
@@ -42,7 +46,10 @@ class Table:
     notes: tuple[str, ...] = ()
     blanks: bool = False
     label_names: tuple[str, ...] | None = None
+    text_name: str = ""
+    path: str = ""
     trees: str = ""
+    captured: bool = False
     done: float = 1.0
     numbers: Sequence[int] = ()
     list_columns: frozenset[int] = frozenset()
@@ -91,6 +98,8 @@ def continued(
     if repeats := len(rows) - len(kept):
         notes = [*notes, f"{first.name}: repeats of the header, left out: {repeats}."]
         numbers = [n for n, x in zip(numbers, rows, strict=True) if not repeats_header(x, header)]
+    if "predicted_label" in (first.header or ()):  # `predict` and `suggest` escape formulas.
+        kept = [[*map(unescaped, row)] for row in kept]
     check_shape(first.name, first.width, sum(map(bool, kept)), sum(map(len, kept)))
     return replace(first, rows=kept, numbers=numbers, notes=tuple(notes))
 
