@@ -63,7 +63,7 @@ def calibrate(
         if are_test_rows:
             note("Using the test rows. From now on, measure the model on other rows.")
     else:
-        texts = [] if data is None else calibration_texts(data, reading)
+        texts = [] if data is None else calibration_texts(data, old.reading(reading))
         rows = Rows(texts, [""] * len(texts))
     new = old.under(rule, rows, unseen)
     write_model(checked_path(model), new.files, replacing=old.info)

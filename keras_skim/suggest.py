@@ -63,6 +63,7 @@ def suggest(
     traffic, sources, excluded = Traffic(count), matching_sources(texts), matching_sources(exclude)
     check_not_inputs([target := checked_target(output, overwrite)], sources + excluded)
     cascade = Cascade.load(model)
+    reading = cascade.reading(reading)
     for source in sources:
         traffic.read(source, reading)
     for source in excluded:

@@ -50,7 +50,7 @@ def test_named_columns_are_joined_in_order_and_the_model_remembers_them(table):
     path = table("text,Betreff,label", BODIES, TEXTS, ONE)
     assert "column 2 'Betreff' is not read" in " ".join(load(path).notes)
     data = load(path, ReadOptions(["Betreff", "1"]))
-    again = ReadOptions().like_training({"text_columns": data.text_columns})
+    again = ReadOptions(usual_text_columns=data.text_columns)
     assert data.train.texts == load_texts(path, again) == JOINED
     assert load_texts(table("said", TEXTS, name="b.txt"), again)[1:] == TEXTS
 
@@ -211,6 +211,7 @@ def test_a_filled_in_suggestion_is_read_back_whatever_the_options(tmp_path, text
     filled = write(tmp_path, {"label_me.csv": content.encode("utf-8-sig")})
     options = ReadOptions("2", "1", False, "@", "cp1252", False, "+")
     data = load([own, filled], options)
+    assert load([filled, own], options).train.counts() == data.train.counts()
     assert data.train.texts == ["déjà vu", "fine", *map(str.strip, texts)]
     assert data.train.labels == [("a", "b"), (), *[("a", "b")] * len(texts)]
     assert data.skipped == {"no label": 1}

@@ -17,6 +17,7 @@ from keras_skim.data.tables.content import column_values
 from keras_skim.data.tables.extraction import labelled_rows
 from keras_skim.data.tables.headers import LABEL_NAMES, is_named
 from keras_skim.data.tables.table import Table
+from keras_skim.data.tables.verdicts import is_suggestions
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import label_key
 
@@ -39,6 +40,8 @@ class RowReader:
         table = read_labelled(path, self._with_names())
         if table.trees:
             return sst.read_trees(table.trees, table.name)
+        if is_suggestions(table):
+            return labelled_rows(table, choose_columns(table, self.options), self.options)
         if self._lead is None:
             self._lead = table, choose_columns(table, self.options)
             return labelled_rows(*self._lead, self.options)

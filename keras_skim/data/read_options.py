@@ -1,8 +1,7 @@
 """What a user can say about a file, in place of leaving it to be found."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from keras_skim.errors import SkimError
 
@@ -57,12 +56,6 @@ class ReadOptions:
                 raise SkimError(
                     f"--encoding cannot be {self.encoding!r}. Give a name such as cp1252 or utf-16."
                 ) from error
-
-    def like_training(self, settings: Mapping[str, Any]) -> "ReadOptions":
-        """Fill in from a model's settings how its training data was read."""
-        separator = self.label_separator or settings.get("label_separator")
-        columns = tuple(settings.get("text_columns", ()))
-        return replace(self, label_separator=separator, usual_text_columns=columns)
 
     @property
     def joins_labels(self) -> bool:

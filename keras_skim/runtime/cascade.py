@@ -289,10 +289,11 @@ class Cascade:
         return self._outcomes(rows.texts, matched.truth(self.labels))
 
     def reading(self, given: ReadOptions = AUTOMATIC) -> ReadOptions:
-        """Return the options that read new rows' labels as the training rows' were read."""
+        """Return the options that read new rows as the training rows were read."""
         # A model that keeps `IT` and `it` apart needs them kept apart in new rows too.
         apart = len({label.casefold() for label in self.labels}) < len(self.labels)
         separator = given.label_separator or self.info.settings.get("label_separator")
+        given = replace(given, usual_text_columns=tuple(self.info.settings.get("text_columns", ())))
         return replace(
             given, keep_label_case=given.keep_label_case or apart, label_separator=separator
         )
