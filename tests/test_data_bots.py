@@ -56,7 +56,28 @@ DOCUMENTS = {
     "texts under `text`": {
         "intents": each(lambda y, x: {"intent": y, "text": x, "responses": REPLIES})
     },
-    "one reply as a message": each(lambda y, x: {"name": y, "message": REPLIES[0], "phrases": x}),
+    "one reply as a message": each(lambda y, x: {"name": y, "message": REPLIES[0], "patterns": x}),
+    "one reply as the text": each(lambda y, x: {"intent": y, "text": REPLIES[0], "utterances": x}),
+    "buttons": each(lambda y, x: {"tag": y, "examples": x, "buttons": [{"text": "OK"}]}),
+    "by language": each(lambda y, x: {"name": y, "utterances": {"en": x}}),
+    "Lex": {
+        "resource": {
+            "intents": each(
+                lambda y, x: {
+                    "name": y,
+                    "sampleUtterances": x,
+                    "slots": [{"name": "s", "sampleUtterances": REPLIES}],
+                }
+            )
+        }
+    },
+    "tickets with comments": {
+        "tickets": [{"body": x, "tag": y, "comments": [{"text": "OK"}]} for x, y in PAIRS]
+    },
+    "rows in rows": {"features": [{"name": "a"}], "rows": [{"row": row} for row in ROWS]},
+    "columns": {"x": [text for text, _ in PAIRS], "y": [label for _, label in PAIRS]},
+    "from text to label": dict(PAIRS),
+    "keyed, beside a setting": {"language": "en", **GROUPS},
     "keyed by label": GROUPS,
     "keyed, under a key": {"version": 2, "intents": GROUPS},
     "keyed, with replies": {y: {"examples": x, "answers": REPLIES} for y, x in GROUPS.items()},
@@ -153,6 +174,8 @@ def test_equally_long_groups_are_not_taken_for_columns(tmp_path):
     [
         ({"x": each(lambda y, x: {"art": y, "sätze": x, "antwort": y * 9})}, "x.sätze", "x.art"),
         ({"x": each(lambda y, x: {"tag": y, "sätze": x, "antworten": REPLIES})}, "x.sätze", None),
+        (each(lambda y, x: {"tag": y, "message": y * 9, "phrases": x}), "phrases", None),
+        (each(lambda y, x: {"name": y, "utterances": {"en": x, "fr": x}}), "utterances.en", None),
         ({"old": ROWS[:2], "new": ROWS}, "new.text", "new.intent"),
         ({"responses": INTENTS, "more": [{"n": 1}]}, "responses.patterns", "tag"),
     ],

@@ -48,7 +48,7 @@ def test_a_subject_is_joined_to_its_body(table, header):
 
 def test_named_columns_are_joined_in_order_and_the_model_remembers_them(table):
     path = table("text,Betreff,label", BODIES, TEXTS, ONE)
-    assert "column 2 'Betreff' is not read" in " ".join(load(path).notes)
+    assert "column 2 'Betreff' has text that is not read" in " ".join(load(path).notes)
     data = load(path, ReadOptions(["Betreff", "1"]))
     again = ReadOptions(usual_text_columns=data.text_columns)
     assert data.train.texts == load_texts(path, again) == JOINED
@@ -86,7 +86,9 @@ def test_a_data_frame_of_labels_keeps_its_column_names():
     assert from_columns(TEXTS, frame).train == Rows(TEXTS, SETS)
 
 
-@pytest.mark.parametrize("header", ["Labels,Labels", "label,label.1", "label,", "label"])
+@pytest.mark.parametrize(
+    "header", ["Labels,Labels", "label,label.1", "Tag 1,Tag 2", "label,", "label"]
+)
 @pytest.mark.parametrize("padded", [False, True])
 def test_more_labels_at_the_end_of_a_row_never_join_the_text(tmp_path, header, padded):
     sets = [row or ("login",) for row in SETS]
@@ -95,6 +97,31 @@ def test_more_labels_at_the_end_of_a_row_never_join_the_text(tmp_path, header, p
     for path in (write(tmp_path, {"a.csv": as_csv(rows)}), workbook(tmp_path / "a.xlsx", A=rows)):
         assert load(path).train == Rows(TEXTS, sets)
         assert load_texts(path) == TEXTS
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_labels_that_never_stand_alone_are_not_glued_to_the_text(tmp_path, separator):
+    rows = [("text", "labels"), *zip(TEXTS, ONE, ["urgent"] * 8, strict=True)]
+    path = write(tmp_path, {"a.csv": as_csv(rows, delimiter=separator)})
+    assert load(path).train == Rows(TEXTS, [(label, "urgent") for label in ONE])
+    assert load_texts(path) == TEXTS
+
+
+def test_a_remark_an_index_or_a_constant_after_the_label_is_no_label(tmp_path):
+    for after in (["ask Bo about it", *[""] * 7], range(8), ["web"] * 8):
+        path = write(tmp_path, {"a.csv": as_csv(zip(TEXTS, [0, 1] * 4, after, strict=True))})
+        assert load(path).train.counts().keys() == {"0", "1"}
+
+
+def test_the_comma_of_a_number_gives_no_second_label(tmp_path):
+    path = write(tmp_path, {"a.csv": "label,text\n1,a b\n2,c d\n1,e f\n1,2,500 fans came"})
+    assert load(path).train.take([3]) == Rows(["2,500 fans came"], ["1"])
+
+
+def test_a_stray_value_in_one_hot_columns_is_named(table):
+    path = table("text,a,b", TEXTS, [0, 1] * 4, [*[1, 0] * 3, 1, "?"])
+    with pytest.raises(SkimError, match=r"hold 0 or 1.*'\?'"):
+        load(path, ReadOptions(label_column=["a", "b"]))
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -118,7 +145,7 @@ def test_a_lone_constant_column_is_refused(table, heading, value):
         load(table(f"text,{heading}", TEXTS, [value] * 8))
 
 
-@pytest.mark.parametrize("score", ["0.5", ".25", "0,667", "66%", "1e-05", "3.5"])
+@pytest.mark.parametrize("score", ["0.5", ".25", "0,667", "0,5", "66%", "1e-05", "3.5"])
 def test_scores_are_refused_until_the_user_calls_them_classes(table, score):
     path = table("text,label", TEXTS, ["0", "1", score, "NA"] * 2)
     with pytest.raises(SkimError, match=r"scores.*--label-separator none"):

@@ -12,10 +12,11 @@ from keras_skim.data.formats.class_folders import TABLE_SUFFIXES, class_texts, e
 from keras_skim.data.formats.detection import read_labelled
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import DataSet
-from keras_skim.data.tables.columns import Columns, choose_columns, columns_like
+from keras_skim.data.tables.columns import choose_columns, columns_like
 from keras_skim.data.tables.content import column_values
 from keras_skim.data.tables.extraction import labelled_rows
 from keras_skim.data.tables.headers import LABEL_NAMES, is_named
+from keras_skim.data.tables.naming import Columns
 from keras_skim.data.tables.table import Table
 from keras_skim.data.tables.verdicts import is_suggestions
 from keras_skim.errors import SkimError
@@ -54,7 +55,7 @@ class RowReader:
         if table.header and alike and label_key(table.header[columns.labels[0]]) in known:
             numbers = [table.numbers[0] - 1 if table.rows else 1, *table.numbers]
             table = replace(table, header=None, rows=[table.header, *table.rows], numbers=numbers)
-        own = columns_like(table, lead, columns, self.options, known=known)
+        own = columns_like(table, lead, columns, self.options, known)
         return labelled_rows(table, own, self.options)
 
     def _with_names(self) -> ReadOptions:

@@ -39,3 +39,9 @@ def check_shape(name: str, columns: int, rows: int = 0, cells: int = 0) -> None:
             f"{name} has {columns:,} columns or keys, but its rows fill under 1 in {_MAX_PADDING}, "
             "which is the limit. Save only the texts and the labels."
         )
+
+
+def check_depth(name: str, depth: int) -> None:
+    """Refuse a document whose lists and objects are nested too deeply."""
+    if depth > MAX_TREE_DEPTH:
+        raise SkimError(f"{name} is nested over {MAX_TREE_DEPTH} deep, which is the limit.")

@@ -15,8 +15,9 @@ from keras_skim.data.folders import RowReader, part_paths, read_folder
 from keras_skim.data.formats import sst
 from keras_skim.data.formats.detection import read_tables
 from keras_skim.data.formats.tfds import read_tfds
+from keras_skim.data.labels.columns import labels_across
 from keras_skim.data.labels.spelling import with_labels
-from keras_skim.data.labels.splitting import labels_across, listed
+from keras_skim.data.labels.splitting import listed
 from keras_skim.data.read_options import AUTOMATIC, NONE, ReadOptions
 from keras_skim.data.rows import DataSet, Label, Origin, Unlabelled
 from keras_skim.data.streaming import Block, TextReader, file_blocks, folder_blocks, plain_blocks

@@ -10,8 +10,9 @@ from keras_skim.data.folders import part_paths
 from keras_skim.data.formats.class_folders import class_texts
 from keras_skim.data.formats.detection import read_tables
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.tables.columns import Columns, choose_columns, columns_like, summary
+from keras_skim.data.tables.columns import choose_columns, columns_like
 from keras_skim.data.tables.extraction import row_reader
+from keras_skim.data.tables.naming import Columns, summary
 from keras_skim.data.tables.table import Table
 
 BLOCK_ROWS = 4096
@@ -74,7 +75,7 @@ class TextReader:
         if not first.form or (self._lead and first.width == 1):
             columns = Columns((0,), ())
         elif self._lead:
-            columns = columns_like(first, *self._lead, self._options, labelled=False)
+            columns = columns_like(first, *self._lead, self._options, known=None)
         else:
             columns = choose_columns(first, self._options, labelled=False)
             self._lead = replace(first, rows=[]), columns

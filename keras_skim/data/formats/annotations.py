@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from keras_skim.data.cells import as_cell
 from keras_skim.data.formats.chats import last_exchange, turns_of
 from keras_skim.data.labels.splitting import chosen, true_keys
-from keras_skim.data.tables.headers import LABEL_NAMES, is_named
 from keras_skim.data.tables.verdicts import DISPUTED, PRODIGY_ANSWERS
 
 _PRODIGY_KEYS = {"_input_hash", "_task_hash", "label", "accept"}
@@ -34,7 +33,9 @@ def annotated(record: dict[str, Any]) -> Annotated | None:
     if turns := turns_of(record):
         text, answer = last_exchange(turns)
         fields = {"user": text} | {k: x for k, x in record.items() if type(x) not in (list, dict)}
-        own = {key: x for key, x in record.items() if is_named(key, LABEL_NAMES)}
+        own: dict[str, Any] = {
+            key: record[key] for key in ("label", "intent", "category") if key in record
+        }
         return Annotated("a chat log", fields | {"user": text}, own or answer, "user")
     annotations = _objects(annotations)
     if isinstance(record.get("data"), dict) and not _LABEL_STUDIO_KEYS.isdisjoint(record):

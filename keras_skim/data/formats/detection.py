@@ -33,7 +33,7 @@ _NOT_READ = {
     b"version https://git-lfs": "a Git LFS pointer to the data",
 }
 _BOT_YAML = re.compile(r"(#.*\n|---\n|version:.*\n|\n){0,50}(nlu:|type: (intent|entity)) *\n")
-_SUGGESTIONS = re.compile(rb"(\xef\xbb\xbf)?\W?text\W+label\W+predicted_label\W+group\b")
+_SUGGESTIONS = re.compile(rb"(?i)(\xef\xbb\xbf)?\W?text\W+label\W+predicted_label\W+group\b")
 _COUNTED = re.compile(r"(.*: )([\d,]+)\.")
 _MAX_NOTES = 10
 

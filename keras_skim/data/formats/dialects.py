@@ -36,10 +36,8 @@ def is_table(start: str, name: str, dialect: Dialect) -> bool:
     split = [row for row in rows if sum(bool(cell.strip()) for cell in row) > 1]
     if any(map(_names_text, split[:5])):
         return True
-    if len(split) < 0.9 * len(rows):
-        return False
-    if dialect.separator == "\t":
-        return True
+    if dialect.separator == "\t" or len(split) < 0.9 * len(rows):
+        return dialect.separator == "\t" and len(split) > len(rows) / 2
     columns = ([row[place] for row in split] for place in (0, 1, -2, -1))
     labelled = any(_are_labels(column, len(set(map(tuple, rows)))) for column in columns)
     spaced = _spaced([[row[0], row[-1]] for row in split], dialect.separator)

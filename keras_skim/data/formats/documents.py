@@ -22,21 +22,21 @@ def records_in(document: Any, name: str, size: int, options: ReadOptions) -> tup
     if isinstance(document, list):
         document = [record for value in document for record in plain_records(value)]
         if not (document and type(document[0]) is dict) or annotated(document[0]):
-            return Nested(document, ""), "a list"
+            return Nested(document), "a list"
     else:
         texts = [key for key, value in document.items() if isinstance(value, str)]
         # In {"message": "ok", "data": [...]} the message is not the text.
         has_records = any(_is_list_of(value, dict | list) for value in document.values())
         if annotated(document) or "text" in texts or (_names_text(texts) and not has_records):
-            return Nested([document], ""), "one object"
+            return Nested([document]), "one object"
         if found := _pandas_records(document, name):
-            return Nested(found[0], ""), found[1]
+            return Nested(found[0]), found[1]
     if nested := nested_records(document, name, size, options):
         records = [record for value in nested.records for record in plain_records(value)]
         return nested._replace(records=records), "a list" + f" under {nested.path!r}" * bool(
             nested.path
         )
-    return Nested([document], ""), "one object"
+    return Nested([document]), "one object"
 
 
 def _pandas_records(document: dict[str, Any], name: str) -> tuple[list[Any], str] | None:
@@ -50,6 +50,10 @@ def _pandas_records(document: dict[str, Any], name: str) -> tuple[list[Any], str
     values = list(document.values())
     if all(map(str.isdecimal, document)) and _is_list_of(values, str | None):
         return [{"text": value} for value in values], "pandas' layout (a Series)"
+    if _is_list_of(values, str) and len(set(values)) <= len(values) / 2:
+        return [
+            {"text": x, "label": y} for x, y in document.items()
+        ], "an object from text to label"
     if _is_list_of(values, list) and _are_columns(document):
         rows = zip(*values, strict=True)
         return [dict(zip(document, row, strict=True)) for row in rows], "an object of columns"
@@ -71,17 +75,20 @@ def _pandas_records(document: dict[str, Any], name: str) -> tuple[list[Any], str
 def _are_columns(lists: dict[str, list[Any]]) -> bool:
     """Tell lists that are a table's columns from lists of examples that are keyed by label."""
     values = list(lists.values())
-    if len(set(map(len, values))) > 1 or not _names_text(lists) or _is_list_of(values[0], dict):
+    if len(set(map(len, values))) > 1 or _is_list_of(values[0], dict):
         return False
-    repeats = any(len(set(map(str, column))) < len(column) for column in values)
-    return repeats or len(lists) == 1 or "text" in lists or names_both([*lists])
+    distinct = min(len(set(map(str, column))) for column in values) / (len(values[0]) or 1)
+    named = len(lists) == 1 or "text" in lists or names_both([*lists])
+    return distinct <= 0.5 or (_names_text(lists) and (named or distinct < 1))
 
 
 def _is_nested(key: str, cell: Any) -> bool:
     """Tell whether a cell holds more than a DataFrame's does: records, or a list of examples."""
     if isinstance(cell, dict):
         return any(isinstance(value, list) for value in cell.values())
-    return isinstance(cell, list) and not key.isdecimal() and not is_named(key, LABEL_NAMES)
+    if not isinstance(cell, list) or key.isdecimal():
+        return False
+    return dict in map(type, cell) or not is_named(key, LABEL_NAMES)
 
 
 def _row_likeness(keys: Collection[str]) -> tuple[bool, bool, int]:

@@ -11,8 +11,7 @@ from keras_skim.data.cleaning import some
 from keras_skim.data.files import TextFile, lines_of
 from keras_skim.data.formats.annotations import annotated, plain_records
 from keras_skim.data.formats.documents import records_in
-from keras_skim.data.formats.nested import is_group
-from keras_skim.data.labels.splitting import chosen
+from keras_skim.data.formats.nested import flat, is_group
 from keras_skim.data.limits import check_shape
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.tables.table import Table, as_table, continued
@@ -35,11 +34,11 @@ class Schema:
     def add(self, record: dict[str, Any]) -> dict[str, Any]:
         """Note a record's keys, and return it flattened."""
         if found := annotated(record):
-            self.tool, record = found.tool, _flat(found.fields) | found.labels
+            self.tool, record = found.tool, flat(found.fields) | found.labels
             self._text_name = found.text_name
             self._label_keys |= found.labels
         elif dict in map(type, record.values()):
-            record = _flat(record)
+            record = flat(record)
         if not _NESTED.isdisjoint(map(type, record.values())):
             self._list_keys.update(key for key, x in record.items() if type(x) in _NESTED)
         if not record.keys() <= self.keys.keys():
@@ -49,10 +48,12 @@ class Schema:
 
     def table(self, records: Iterable[dict[str, Any]], form: str) -> Table:
         """Return records as rows."""
-        flat = [self.add(record) for record in records]
+        flattened = [self.add(record) for record in records]
         keys = list(self.keys) or ["text"]
-        check_shape(self.name, len(keys), len(flat), sum(map(len, flat)))
-        rows = [[as_cell(record[key]) if key in record else "" for key in keys] for record in flat]
+        check_shape(self.name, len(keys), len(flattened), sum(map(len, flattened)))
+        rows = [
+            [as_cell(record[key]) if key in record else "" for key in keys] for record in flattened
+        ]
         lists = frozenset(i for i, key in enumerate(keys) if key in self._list_keys)
         table = Table(self.name, form, [*map(as_cell, keys)], rows, len(keys), list_columns=lists)
         if self.tool:
@@ -108,7 +109,7 @@ def _line_tables(text: TextFile, options: ReadOptions, cause: str) -> Iterator[T
     if good < lines / 2 or (cause and lines and not schema.keys):
         raise SkimError(
             f"{text.name} is not valid JSON or JSON Lines{cause}. "
-            'Write one object a line, such as {"text": "Great app", "label": "positive"}.'
+            'Mend it, or write one object a line, such as {"text": "Great", "label": "good"}.'
         )
     first, line = None, 1
     for part in text:
@@ -157,13 +158,3 @@ def _record(line: str) -> Any:
     if isinstance(value, list):
         return plain_records(value)[0]
     return value if isinstance(value, dict | str) else None
-
-
-def _flat(record: dict[str, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        if isinstance(value, dict) and chosen(value) is None:
-            flat |= {f"{key}.{name}": item for name, item in value.items()}
-        else:
-            flat[key] = value
-    return flat

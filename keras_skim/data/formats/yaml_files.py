@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from keras_skim.data.limits import CELL_BYTES, FREE_ARCHIVE_BYTES, MAX_TREE_DEPTH, check_expansion
+from keras_skim.data.limits import CELL_BYTES, FREE_ARCHIVE_BYTES, check_depth, check_expansion
 from keras_skim.data.tables.extraction import ENTITY_MARKUP
 from keras_skim.errors import SkimError
 
@@ -38,19 +38,20 @@ def read_yaml(content: str, name: str) -> Any:
     try:
         _check_size(content, name)
         documents = [x for x in yaml.load_all(content, _Loader) if x is not None]
-    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
-        if isinstance(error, SkimError):
-            raise
+    except SkimError:
+        raise
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # Or a wrong tag's.
         cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())[:200]
         raise SkimError(f"{name} is not valid YAML ({cause}). Mend that line.") from error
-    match documents:
-        case [{"nlu": list()}, *_]:
-            blocks = (x for part in documents if type(part) is dict for x in part.get("nlu") or ())
-            return {"nlu": [_rasa(x) for x in blocks if isinstance(x, dict) and "intent" in x]}
-        case [{"type": "intent" | "entity"}, *_]:
-            return [_snips(x) for x in documents if type(x) is dict and x.get("type") == "intent"]
-        case [{"stories": _} | {"rules": _} | {"responses": dict()} | {"pipeline": _}]:
-            raise SkimError(f"{name} is a Rasa file without examples. Pass those that have `nlu:`.")
+    objects = [document for document in documents if isinstance(document, dict)]
+    if nlu := [x["nlu"] for x in objects if isinstance(x.get("nlu"), list)]:
+        blocks = (block for part in nlu for block in part if isinstance(block, dict))
+        return {"nlu": [_rasa(block) for block in blocks if "intent" in block]}
+    if intents := [x for x in objects if x.get("type") == "intent"]:
+        return [*map(_snips, intents)]
+    rasa = [x for x in objects if x.keys() & {"stories", "rules", "pipeline"}]
+    if rasa or any("utter_" in str(x.get("responses"))[:20] for x in objects):
+        raise SkimError(f"{name} is a Rasa file without examples. Pass those that have `nlu:`.")
     return documents[0] if len(documents) == 1 else documents
 
 
@@ -73,8 +74,7 @@ def _check_size(content: str, name: str) -> None:
             anchor, start = opened.pop()
             anchors[anchor] = size - start
         check_expansion(name, len(content), size, FREE_ARCHIVE_BYTES)
-        if len(opened) > MAX_TREE_DEPTH:
-            raise SkimError(f"{name} is nested over {MAX_TREE_DEPTH} deep, which is the limit.")
+        check_depth(name, len(opened))
 
 
 def _rasa(block: dict[str, Any]) -> dict[str, Any]:

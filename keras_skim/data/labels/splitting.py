@@ -6,21 +6,20 @@ import re
 import warnings
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from itertools import compress
 from typing import Any
 
 from keras_skim.data.cells import EMPTY_LIST, as_cell
-from keras_skim.data.cleaning import some
-from keras_skim.data.read_options import NONE, ReadOptions
+from keras_skim.data.read_options import NONE
 from keras_skim.data.rows import Label
 from keras_skim.errors import SkimError
 
 PREFIX = "__label__"  # fastText's mark before a label.
 NEGATIVE = "not_"  # Before the one label of a file, this names the class of the other rows.
 _MISSING = frozenset({"na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "\\n", "#ref!", "#value!"})
-_FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True)
-_FLAGS |= dict.fromkeys(["0", "0.0", "false", "no", "n", ""], False)
+FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True)
+FLAGS |= dict.fromkeys(["0", "0.0", "false", "no", "n"], False)
 _NUMBER = re.compile(r"[-+]?(\d+|\d*\.\d+|\d,\d{3,})(e-\d+)?%?", re.IGNORECASE)
+_COMMA_SHARE = re.compile(r"[01]|0,(?!1$)\d+|1,0+")  # A lone `0,1` is two class numbers.
 _WHOLE_NUMBER = re.compile(r"[-+]?\d+(\.0*)?")
 _BRACKETED = re.compile(r"\[.*\]|\{.*\}|\(['\"\d].*,.*\)", re.DOTALL)
 _MISSING_COMMA = re.compile(r"""(?<=['"\d.])\s+(?=['"\d])""")  # NumPy prints ['a' 'b'] and [0 1].
@@ -47,8 +46,8 @@ def split_cells(
         lists |= _bare_lists([cell for cell in plain if cell not in lists]).items()
     plain = [cell for cell in plain if cell not in lists]
     if separator is None:
-        _refuse_scores([cell for cell in plain if not is_missing(cell)], name)
-        _refuse_joined([cell for cell in plain if not is_missing(cell)], name)
+        _refuse_scores(plain, name)
+        _refuse_joined(plain, name)
     joiner = None if whole else separator
     lists |= {cell: cell.split(joiner) if joiner else [cell] for cell in plain}
     if _are_vectors(lists.values()):
@@ -62,33 +61,8 @@ def is_missing(cell: Label) -> bool:
 
 
 def are_flags(cells: Iterable[str]) -> bool:
-    """Tell whether cells say only yes or no, as those of a one-hot column do."""
-    return all(cell.strip().lower() in _FLAGS for cell in cells)
-
-
-def labels_across(
-    headings: list[str], columns: list[list[str]], options: ReadOptions
-) -> list[Label]:
-    """Return the labels of each row of several columns, which hold labels or are one-hot."""
-    cells = {cell for column in columns for cell in column}
-    rows = zip(*columns, strict=True)
-    if len(columns) == 1:
-        return [*columns[0]]
-    answers = {cell for cell in cells if cell != "-1" and not is_missing(cell)}
-    if are_flags(answers) and len(set(headings)) == len(headings) and all(headings):
-        ticks = {cell: _FLAGS[cell.strip().lower()] for cell in answers}
-        if any(cell.strip() and not tick for cell, tick in ticks.items()):
-            ticks = {cell: tick for cell, tick in ticks.items() if cell.strip()}
-        # A row that has no answer at all is not labelled yet.
-        return [
-            tuple(compress(headings, map(ticks.get, row))) if ticks.keys() & row else ""
-            for row in rows
-        ]
-    keep = options.label_separator == NONE
-    given = [cell.strip() for cell in cells if cell.strip() and (keep or not is_missing(cell))]
-    split = split_cells(given, options.label_separator, f"the columns {some(headings)}")
-    none = EMPTY_LIST if options.joins_labels else ""
-    return [tuple(x for cell in row for x in split.get(cell.strip(), ())) or none for row in rows]
+    """Tell whether lower-case cells say only yes or no, as those of a one-hot column do."""
+    return all(cell in FLAGS or is_missing(cell) for cell in cells)
 
 
 def true_keys(scores: dict[Any, Any]) -> list[str]:
@@ -165,7 +139,7 @@ def _are_vectors(lists: Collection[list[str]]) -> bool:
 
 def _refuse_scores(cells: list[str], name: str) -> None:
     fractions = [cell for cell in cells if not _WHOLE_NUMBER.fullmatch(cell)]
-    if fractions and all(map(_NUMBER.fullmatch, cells)):
+    if fractions and any(all(map(form.fullmatch, cells)) for form in (_NUMBER, _COMMA_SHARE)):
         raise SkimError(
             f"The labels of {name} are scores, such as {fractions[0][:60]!r}, and not classes. "
             "Turn each into a class, such as 1 from 0.5 up, or pass another --label-column. If "

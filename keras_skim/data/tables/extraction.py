@@ -8,12 +8,13 @@ from itertools import count
 
 from keras_skim.data.cells import EMPTY_LIST
 from keras_skim.data.cleaning import Skip, some, usable
-from keras_skim.data.labels.splitting import labels_across, listed
+from keras_skim.data.labels.columns import labels_across
+from keras_skim.data.labels.splitting import listed
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import DataSet, Label, Origin, names_of
-from keras_skim.data.tables.columns import Columns, summary
-from keras_skim.data.tables.content import column_values, is_free_text, usual_length
+from keras_skim.data.tables.content import column_values, is_free_text, repeats, usual_length
 from keras_skim.data.tables.headers import extent
+from keras_skim.data.tables.naming import Columns, summary
 from keras_skim.data.tables.table import Table
 from keras_skim.data.tables.verdicts import with_verdicts
 from keras_skim.errors import SkimError
@@ -91,7 +92,7 @@ def row_reader(
                     f"Row {number} of the data in {table.name} has too many values. {fix}."
                 )
             if row or alone:
-                rows.append(row if found[0] is row else found[0][: first.width])
+                rows.append(found[0])
         return rows, [text or "" for text in _texts(table, rows, columns.texts)]
 
     return read
@@ -114,6 +115,8 @@ def _label_cells(
 ) -> Sequence[Label | Skip]:
     if len(columns) > 1:
         headings = [table.header[i] if table.header else str(i + 1) for i in columns]
+        if len({name.partition(".")[0] for name in headings}) == 1 and "." in headings[0]:
+            headings = [name.partition(".")[2] for name in headings]  # The keys of one object.
         return labels_across(headings, [[row[i] for row in table.rows] for i in columns], options)
     labels = with_verdicts(table, columns[0], texts, options)
     for i, cell in enumerate(labels):
@@ -133,13 +136,17 @@ def _mender(table: Table, columns: Columns) -> Callable[[list[str]], _Mended]:
     are further labels, beside the label column, are returned apart.
     """
     values, length, (text, *more) = column_values(table), usual_length(table), columns.texts
-    label = columns.labels[0] if columns.labels else -9
+    label = columns.labels[0] if columns.labels else -1  # No column.
     safe = not more and not any(
         is_free_text(v) for i, v in values.items() if i not in (text, label)
     )
     next_values = {"", *values.get(text + 1, ())}
     regular = (row for row in table.rows if len(row) == length and extent(row) <= table.width)
     known = {row[label] for row in regular if label >= 0} - {""}
+    # What follows the text is a label, and not more of the text, if it repeats as labels do.
+    after = Counter(row[label] for row in table.rows if len(row) > length and label == text + 1)
+    if repeats(after) and after.total() > len(table.rows) / 10:
+        known |= {cell for cell in after if cell[:1].strip()}
 
     def mend(row: list[str]) -> _Mended:
         if len(row) == table.width:
@@ -149,15 +156,26 @@ def _mender(table: Table, columns: Columns) -> Callable[[list[str]], _Mended]:
             spilled = table.separator and len(row) > length  # Into a last column that was empty.
             if spilled and label_key(row[text + 1]) not in next_values:
                 return None
-            return row + [""] * (table.width - len(row)), []
-        if label == table.width - 1 and row[label] in known:
-            return row[: table.width], [cell for cell in row[table.width :] if cell.strip()]
+            return (row + [""] * table.width)[: table.width], []
+        extra = [cell for cell in row[table.width :] if cell.strip()]
+        if (
+            label == table.width - 1
+            and row[label] in known
+            and all(x in known or " " not in x for x in extra)
+        ):
+            return row[: table.width], extra
         if not table.separator or not safe:
             return None
         pieces, labels = row[text : text + surplus + 1], []
-        end = {text + 1: -1, text - 1: 0}.get(label)
-        while end is not None and len(pieces) > 1 and pieces[end] in known:
-            labels.append(pieces.pop(end))
+        for end in (0, -1) if label == text - 1 else (-1,):
+            while len(pieces) > 1 and pieces[end] in known and not _in_number(pieces, end, known):
+                labels.append(pieces.pop(end))
         return [*row[:text], table.separator.join(pieces), *row[text + surplus + 1 :]], labels
 
     return mend
+
+
+def _in_number(pieces: list[str], end: int, known: set[str]) -> bool:
+    """Tell whether a text's first or last piece is part of a number, as the 2 of `2,500 fans`."""
+    left, right = pieces[-2:] if end else pieces[:2]
+    return (left[-1:] + right[:1]).isdecimal() and not known.issuperset([left, right])

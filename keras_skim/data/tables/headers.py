@@ -26,8 +26,8 @@ DATE = re.compile(
     r"([t ,]+\d{1,2}:[\d:.+\-]+z?( ([a-z]{2,4}|[-+]?\d{4})){0,3}( ?[ap]m)?)?"
 )
 TITLE_NAMES = frozenset({"title", "subject", "summary", "headline"})
-REPLY_NAMES = frozenset(
-    {"response", "responses", "answer", "answers", "reply", "replies", "output"}
+_REPLY_NAMES = frozenset(
+    {"response", "responses", "answer", "answers", "reply", "replies", "output", "outputs"}
 )
 _OTHER_NAMES = TITLE_NAMES | {"id", "description"}
 _TITLE_ROWS = 30
@@ -87,6 +87,11 @@ def is_named(cell: str, names: Collection[str]) -> bool:
     """Tell whether a heading ends in one of these words, as `Review Text` and `reviewText` do."""
     words = words_in(cell)
     return 0 < len(words) <= 3 and (words[-1] in names or words[-1].removesuffix("s") in names)
+
+
+def is_reply(heading: str) -> bool:
+    """Tell whether a heading names a bot's or an agent's replies, which users do not type."""
+    return not _REPLY_NAMES.isdisjoint(words_in(heading))
 
 
 def words_in(heading: str) -> list[str]:

@@ -10,10 +10,11 @@ from keras_skim.data.labels.splitting import NEGATIVE, listed
 from keras_skim.data.read_options import NONE, ReadOptions
 from keras_skim.data.rows import Label
 from keras_skim.data.tables.table import Table
+from keras_skim.text.labels import label_key
 
 DISPUTED = "annotators disagree"  # The key of a cell that holds each annotator's answer.
 PRODIGY_ANSWERS = ("accept", "reject", "ignore")
-SUGGESTION_HEADINGS = ["text", "label", "predicted_label", "group"]
+_SUGGESTION_HEADINGS = ["text", "label", "predicted_label", "group"]
 _PRODIGY_SKIPS = {"reject": Skip("rejected in Prodigy"), "ignore": Skip("ignored in Prodigy")}
 _LABEL_STUDIO_COLUMNS = frozenset(
     {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
@@ -23,7 +24,7 @@ _LABEL_STUDIO_COLUMNS = frozenset(
 
 def is_suggestions(table: Table) -> bool:
     """Tell whether `suggest` wrote a table, for the user to fill in its labels."""
-    return (table.header or [])[:4] == SUGGESTION_HEADINGS
+    return [*map(label_key, table.header or ())][:4] == _SUGGESTION_HEADINGS
 
 
 def bookkeeping_columns(header: list[str]) -> frozenset[str]:
@@ -42,7 +43,10 @@ def with_verdicts(
             return _prodigy(cells, answers, header[column] == "label")
     if bookkeeping_columns(header):
         return _label_studio(table, cells, texts)
-    if {"id", "label", "Comments"} <= set(header) or header == ["id", "data", "label"]:
+    older = header == ["id", "data", "label"] or (
+        header == ["id", "text", "label"] and table.list_columns
+    )
+    if older or {"id", "label", "Comments"} <= set(header):
         return [_doccano(cell, options) for cell in cells]
     if is_suggestions(table):
         marks = "|" if options.label_separator != NONE else ""
@@ -53,8 +57,9 @@ def with_verdicts(
 def _prodigy(cells: list[str], answers: list[str], binary: bool) -> list[Label | Skip]:
     """With one label throughout, `reject` is the other class. With several it names none."""
     verdicts: dict[str, Label | Skip] = {**_PRODIGY_SKIPS}
-    if binary and len(labels := set(cells) - {""}) == 1:
-        verdicts["reject"] = NEGATIVE + labels.pop()
+    labels = {label_key(cell): cell.strip() for cell in cells if cell.strip()}
+    if binary and len(labels) == 1:
+        verdicts["reject"] = NEGATIVE + labels.popitem()[1]
     return [verdicts.get(answer, cell) for cell, answer in zip(cells, answers, strict=True)]
 
 
