@@ -15,6 +15,7 @@ from keras_skim.terminal import command_line, note, printable
 @click.argument("data", required=False)
 @cli.escalate_option
 @cli.max_loss_option
+@cli.llm_share_option
 @click.option(
     "--no-labels",
     is_flag=True,
@@ -46,7 +47,7 @@ def calibrate(
 ) -> None:
     """Move a model's threshold, or a label's decision, without training it again.
 
-    --escalate needs no labels.
+    --escalate and --llm-share need no labels.
     """
     from keras_skim.data.rows import Rows
     from keras_skim.data.sources import calibration_texts
@@ -57,7 +58,9 @@ def calibrate(
     from keras_skim.runtime.folder import write_model
 
     old = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
-    rule = Rule.for_saved_model(old.info.threshold_rule.rule, data is not None, options)
+    rule = Rule.for_saved_model(
+        old.info.threshold_rule.rule, old.skim.threshold, data is not None, options
+    )
     if data is not None and rule.needs_labels:
         rows, are_test_rows = cli.held_out_rows(data, reading, old)
         if are_test_rows:
@@ -79,7 +82,10 @@ def calibrate(
     else:
         lines.append(f"Its answers have changed, so the model has a new id: {new.info.model_id}.")
     print(*map(printable, lines), sep="\n")
-    note("Ship the new skim.tflite, and restart the server. Run evaluate to measure the model.")
+    ship = (
+        "Restart" if new.files.skim == old.files.skim else "Ship the new skim.tflite, and restart"
+    )
+    note(f"{ship} the server. Run evaluate to measure the model.")
 
 
 if __name__ == "__main__":

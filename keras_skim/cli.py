@@ -49,6 +49,13 @@ llm_limit_option = click.option(
     metavar="N",
     help="The most requests to send the LLM. Cached answers are free.",
 )
+llm_share_option = click.option(
+    "--llm-share",
+    type=float,
+    metavar="SHARE",
+    help="Let about this share of all texts reach the LLM. The encoder answers the other "
+    "escalated ones.",
+)
 recall_option, precision_option = (
     click.option(
         f"--{measure}",

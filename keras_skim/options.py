@@ -65,6 +65,7 @@ class Options:
         precision: The same for precision.
         llm_url: The OpenAI-compatible API of a reader or a teacher that is named `llm:MODEL`.
         llm_limit: The most requests that the run may send to it, or None for no limit.
+        llm_share: The share of all texts that should reach a reader that is an LLM.
 
     Example:
         Options.from_keywords(escalate=0.2, max_size="1MB")
@@ -86,6 +87,7 @@ class Options:
     precision: Mapping[str, float] = field(default_factory=dict)
     llm_url: str | None = field(default=None, repr=False)
     llm_limit: int | None = DEFAULT_LLM_LIMIT
+    llm_share: float | None = None
 
     @classmethod
     def from_keywords(cls, **given: Any) -> Self:
@@ -131,6 +133,8 @@ class Options:
             raise SkimError("--reject is the share that may get the label of --unknown. Give both.")
         if self.reject is not None and not 0 < self.reject <= 0.5:
             raise SkimError("--reject is a fraction above 0, up to 0.5: write 5% as 0.05.")
+        if self.llm_share is not None:
+            check_llm_share(self.llm_share, self.escalate, self.max_loss)
         if LLM_PREFIX in self.llms.values():
             raise SkimError("Name the chat model after llm:, as its API does.")
         if bool(self.llms) != (self.llm_url is not None):
@@ -168,6 +172,16 @@ def check_operating_point(escalate: float | None, max_loss: float | None) -> Non
         raise SkimError("--escalate is a fraction from 0 to 1: write 20% as 0.2.")
     if max_loss is not None and not 0 < max_loss < 1:
         raise SkimError("--max-loss is a fraction above 0 and below 1: write two points as 0.02.")
+
+
+def check_llm_share(share: float, escalate: float | None, max_loss: float | None) -> None:
+    """Refuse a share that is no fraction, or that another option contradicts."""
+    if not 0 <= share <= 1:
+        raise SkimError("--llm-share is a fraction from 0 to 1: write 10% as 0.1.")
+    if max_loss is not None:
+        raise SkimError("--max-loss chooses the LLM's share too. Give it or --llm-share, not both.")
+    if escalate is not None and share > escalate:
+        raise SkimError("Only escalated texts reach the LLM, so --llm-share is at most --escalate.")
 
 
 def spelled_targets(targets: Sequence[Target], labels: list[str], unknown: bool) -> list[Target]:
@@ -270,6 +284,7 @@ _CONVERTERS: dict[str, Callable[[str, Any], Any]] = {
     "teacher": _model,
     "unknown": _label,
     "llm_url": _name,
+    "llm_share": checked_number,
     "llm_limit": checked_llm_limit,
     "reject": checked_number,
     "recall": _shares,

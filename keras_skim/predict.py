@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import get_args
 
@@ -101,9 +102,10 @@ def predict(
         note("The LLM's key, limit and cache stay on this machine, so --ray is not used.")
     if texts:
         _refuse_file_names(texts)
-        results = cascade.predict(texts, use, scores=scores)
-        print(lines(results, json), end="")
-        counts = tally(cascade, results)
+        counts: Counter[str] = Counter()
+        for results in cascade.stream(texts, use, scores=scores):
+            print(lines(results, json), end="", flush=True)
+            counts.update(tally(cascade, results))
     else:
         from keras_skim.bulk.jobs import Asked
         from keras_skim.bulk.run import answer_files

@@ -4,9 +4,12 @@ import json
 import math
 import os
 import shutil
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -20,7 +23,11 @@ from servers import serving
 
 import keras_skim
 from keras_skim import Cascade, SkimError
+from keras_skim.calibrate import calibrate
+from keras_skim.compare import compare
+from keras_skim.evaluate import evaluate
 from keras_skim.network import chat as client
+from keras_skim.predict import predict
 from keras_skim.readers.prompt import Prompt
 
 KEY = "sk-a-key-for-tests"
@@ -178,28 +185,55 @@ def test_a_server_waits_for_a_slow_llm_side_by_side_and_marks_its_fallbacks(fold
 
 
 def test_every_verb_says_what_it_sends_stops_at_the_limit_and_shares_one_cache(
-    folder, tmp_path, own_cache
+    folder, tmp_path, own_cache, capsys
 ):
     model, table = shutil.copytree(folder, tmp_path / "model"), new_table(tmp_path, 60)
     commands = [
-        ("evaluate", model, table, "--json"),
-        ("predict", model, "--input", table, "--use", "reader"),
-        ("compare", model, folder, table),
-        ("calibrate", model, table, "--max-loss", "0.2"),
+        (evaluate, model, table, "--json"),
+        (predict, model, "--input", table, "--use", "reader"),
+        (compare, model, folder, table, "--unseen"),
+        (calibrate, model, table, "--max-loss", "0.2"),
     ]
+
+    def run(command, *arguments, limit):
+        arguments = [*map(str, [*arguments, "--llm-url", api.url, "--llm-limit", limit])]
+        with suppress(SystemExit):  # The verdict of compare.
+            command.main(arguments, standalone_mode=False)
+        return capsys.readouterr()
+
     with faking(chat) as api:
         for command in commands:
-            done = verb(*command, "--llm-url", api.url, "--llm-limit", 3)
-            assert (done.returncode, "Nothing was sent" in done.stderr) == (2, True), done.stderr
+            with pytest.raises(SkimError, match="Nothing was sent"):
+                run(*command, limit=3)
         assert api.calls == []
-        done = verb(*commands[0], "--llm-url", api.url, "--llm-limit", 60)
-        assert json.loads(done.stdout)["accuracy"]["reader"] == 1
-        assert "60 requests and about" in done.stderr
-        assert str(own_cache / "llm") in done.stderr
+        out, err = run(*commands[0], limit=60)
+        assert json.loads(out)["accuracy"]["reader"] == 1
+        assert "60 requests and about" in err
+        assert str(own_cache / "llm") in err
         for command in commands[1:]:
-            done = verb(*command, "--llm-url", api.url, "--llm-limit", 0)
-            assert (done.returncode < 2, "cached answers" in done.stderr) == (True, True)
+            assert "cached answers" in run(*command, limit=0).err
     assert len(api.calls) == 60
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_predict_prints_each_answer_without_waiting_for_later_ones(folder, tmp_path, from_file):
+    def answer(call):
+        if text_of(call.asked) == TEXTS[3]:
+            waited.append(printed.wait(20))
+        chat(call)
+
+    printed, waited = threading.Event(), []
+    (file := tmp_path / "texts.txt").write_text("\n".join(TEXTS), "utf-8")
+    with faking(answer) as api:
+        arguments = [folder, "--json", "--use", "reader", "--llm-url", api.url]
+        arguments += ["--input", file] if from_file else TEXTS
+        command = [sys.executable, "-m", "keras_skim.predict", *arguments]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            lines = [process.stdout.readline() for _ in range(3)]
+            assert waited == []
+            printed.set()
+            results = [*map(json.loads, [*lines, *process.stdout])]
+    assert [(r["label"], r["llm"]) for r in results] == [(label, True) for label in LABELS]
 
 
 def test_a_server_pays_once_keeps_nothing_on_disk_and_falls_back_at_its_limit(folder, own_cache):

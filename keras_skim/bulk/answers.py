@@ -54,6 +54,7 @@ def _json_line(r: Result) -> str:
         f'{{"label": {_quoted(r.label)}, "confidence": {r.confidence}, "gate": {r.gate}, '
         f'"source": "{r.source}", "familiarity": {familiarity}, '
         f'"labels": [{", ".join(map(_quoted, r.labels))}]'
+        + ("" if r.llm is None else f', "llm": {_quoted(r.llm)}')
         + (f', "scores": {dumps(r.scores)}}}\n' if r.scores else "}\n")
     )
 

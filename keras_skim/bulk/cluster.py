@@ -106,13 +106,14 @@ def _read(batch: Batch) -> Iterator[Batch]:
 
 
 def _answer(batch: Batch, model: list[Any]) -> Batch:
-    answered = []
+    answered: list[bytes] = []
     for number, job, block in map(pickle.loads, batch["item"]):
         try:
-            part = block if isinstance(block, SkimError) else answer(_opened(model[0]), job, block)
+            if isinstance(block, SkimError):
+                raise block
+            answered += [pickle.dumps((number, x)) for x in answer(_opened(model[0]), job, block)]
         except SkimError as error:
-            part = error
-        answered.append(pickle.dumps((number, part)))
+            answered.append(pickle.dumps((number, error)))
     return {"item": answered}
 
 

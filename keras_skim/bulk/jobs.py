@@ -63,17 +63,20 @@ def blocks(job: Job) -> Iterator[Block]:
         yield block if job.target else block._replace(rows=[])
 
 
-def answer(cascade: Cascade, job: Job, block: Block) -> Answered:
-    """Run the cascade on a block."""
-    results = cascade.predict(block.texts, job.asked.use, scores=job.asked.scores)
-    counts = tally(cascade, results)
-    if job.target is None:
-        return Answered("", lines(results, job.asked.json), counts, block.done, block.notes)
-    separator = separator_for(job.target, block.separator)
-    header = table_header(block.columns, separator, cascade.labels * job.asked.scores)
-    return Answered(
-        header, table_rows(block.rows, results, separator), counts, block.done, block.notes
-    )
+def answer(cascade: Cascade, job: Job, block: Block) -> Iterator[Answered]:
+    """Run the cascade on a block. With an LLM, the answers come in parts, as it gives them."""
+    separator = separator_for(job.target, block.separator) if job.target else ""
+    scored, start = cascade.labels * job.asked.scores, 0
+    header = table_header(block.columns, separator, scored) if job.target else ""
+    for results in cascade.stream(block.texts, job.asked.use, scores=job.asked.scores):
+        end, notes = start + len(results), () if start else block.notes
+        if job.target:
+            text = table_rows(block.rows[start:end], results, separator)
+        else:
+            text = lines(results, job.asked.json)
+        done = block.done if end == len(block.texts) else 0
+        yield Answered(header, text, tally(cascade, results), done, notes)
+        start = end
 
 
 def _matches(name: str) -> list[str]:

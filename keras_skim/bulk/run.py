@@ -28,9 +28,10 @@ def answer_files(
             check_replaceable(job.target, "predict")
     if ray_address is None:
         answers = (
-            (number, answer(cascade, job, block))
+            (number, part)
             for number, job in enumerate(jobs)
             for block in blocks(job)
+            for part in answer(cascade, job, block)
         )
     else:
         from keras_skim.bulk.cluster import answer_on_ray
@@ -50,7 +51,8 @@ def answer_files(
                     out.write(part.text if place else part.header + part.text)
                     out.flush()
                     counts.update(part.counts)
-                    show(number + part.done)
+                    if part.done:
+                        show(number + part.done)
     if output:
         note(f"Wrote {counts['rows']:,} rows to {output}.")
     return counts

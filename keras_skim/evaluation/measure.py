@@ -9,6 +9,7 @@ import numpy as np
 from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.by_label import label_figures, share
 from keras_skim.evaluation.costs import microseconds
+from keras_skim.evaluation.llm_figures import llm_figures
 from keras_skim.evaluation.result import Evaluation, Example, Figures
 from keras_skim.metrics.classes import Counts
 from keras_skim.metrics.confidence import calibration_error, confidence_buckets
@@ -115,6 +116,8 @@ def measure(
         "notes": [*notes, *warnings],
         **(extra or {}),
     }
+    if policy.llm and model.reader.llm:
+        figures["llm"] = llm_figures(outcomes, key, info.threshold, model.reader.llm)
     if label_errors is not None:
         figures["label_errors"] = [*map(_without_text, label_errors)]
 

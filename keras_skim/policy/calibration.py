@@ -11,12 +11,15 @@ from keras_skim.data.splits import distinct, hold_out, match_labels
 from keras_skim.errors import SkimError
 from keras_skim.metrics.tradeoff import ESCALATE_EVERYTHING, ESCALATE_NOTHING
 from keras_skim.options import Options, Target, checked_number, spelled_targets
+from keras_skim.policy import chain
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import UNFAMILIAR_GATE, Policy
 from keras_skim.policy.rules import (
     Fixed,
+    Kept,
     MaxDisagreement,
     MaxLoss,
+    NoSample,
     Share,
     ThresholdRecord,
     ThresholdRule,
@@ -24,7 +27,7 @@ from keras_skim.policy.rules import (
 )
 from keras_skim.policy.targets import check_rows, shortfalls, with_targets
 
-_OPTIONS = ("threshold", "no_labels", "escalate", "max_loss", "recall", "precision")
+_OPTIONS = ("threshold", "no_labels", "escalate", "max_loss", "recall", "precision", "llm_share")
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,12 @@ class Rule:
     Attributes:
         threshold: How to set the threshold.
         targets: The least recall or precision of some labels. They replace any earlier ones.
+        llm_share: The share of all texts that should reach an LLM behind the reader.
     """
 
     threshold: ThresholdRule
     targets: Sequence[Target] = ()
+    llm_share: float | None = None
 
     @classmethod
     def of(cls, options: Options, otherwise: ThresholdRule | None = None) -> Self:
@@ -47,17 +52,26 @@ class Rule:
             threshold = Share(options.escalate)
         if options.max_loss is not None:
             threshold = MaxLoss(options.max_loss)
-        return cls(threshold, options.targets)
+        return cls(threshold, options.targets, options.llm_share)
 
     @classmethod
-    def for_saved_model(cls, own: ThresholdRule, has_data: bool, given: Mapping[str, Any]) -> Self:
-        """Check the options of `calibrate`. With targets alone, the model keeps its `own` rule."""
+    def for_saved_model(
+        cls, own: ThresholdRule, current: float, has_data: bool, given: Mapping[str, Any]
+    ) -> Self:
+        """Check the options of `calibrate`.
+
+        With targets alone, the model keeps its `own` rule. With `llm_share` alone, it keeps its
+        `current` threshold.
+        """
         if unknown := [name for name in given if name not in _OPTIONS]:
             raise SkimError(f"There is no option {unknown[0]}. There are {', '.join(_OPTIONS)}.")
         threshold, no_labels = given.get("threshold"), given.get("no_labels")
         options = Options.from_keywords(**{k: v for k, v in given.items() if k not in _OPTIONS[:2]})
         rule = cls.of(options, own if isinstance(own, Share | MaxLoss) else None)
         asked = options.targets or (options.escalate, options.max_loss) != (None, None)
+        if options.llm_share is not None and options.escalate is None:
+            rule = replace(rule, threshold=Within() if options.targets else Kept(current))
+        asked = asked or options.llm_share is not None
         if no_labels and (options.max_loss is None or options.targets):
             raise SkimError("--no-labels goes with --max-loss, and with no target for a label.")
         if threshold is not None and not (has_data or asked):
@@ -67,8 +81,8 @@ class Rule:
             return cls(Fixed(value))
         if threshold is not None or not (has_data and asked):
             raise SkimError(
-                "Give DATA with --escalate SHARE, --max-loss SHARE, --recall or --precision, or "
-                "give --threshold alone."
+                "Give DATA with --escalate SHARE, --max-loss SHARE, --llm-share SHARE, --recall or "
+                "--precision, or give --threshold alone."
             )
         return cls(MaxDisagreement(options.max_loss)) if no_labels and options.max_loss else rule
 
@@ -88,6 +102,13 @@ class Rule:
         A promise beside targets needs rows of its own, so it gets half.
         """
         promise = None
+        if self.llm_share is not None:
+            if policy.llm is None:
+                raise SkimError(
+                    "--llm-share needs a model whose reader has an LLM behind it. Train one with "
+                    "--reader llm:MODEL."
+                )
+            Share(self.llm_share).check(len(distinct(rows)), "--llm-share")
         if self.needs_labels:  # Copies of a text are no new evidence.
             rows = distinct(match_labels(rows, labels, "calibration", policy.multilabel))
         if self.targets:
@@ -134,6 +155,15 @@ def calibrate(
     """
     policy, tuned_on = outcomes.policy, outcomes.texts if rule.targets else ()
     problems: list[str | None] = []
+    threshold: float | None = None
+    if policy.llm:
+        threshold, policy = _with_llm_threshold(rule, outcomes, promise)
+        if policy.targets and not rule.targets and policy.llm != outcomes.policy.llm:
+            problems.append(
+                "The model's targets for recall or precision were met with the LLM's share as it "
+                "is. Give them again in the same command."
+            )
+        outcomes = outcomes.under(policy)
     if rule.targets:
         targets = spelled_targets(rule.targets, labels, policy.unknown)
         policy = with_targets(outcomes, targets, labels)
@@ -142,8 +172,14 @@ def calibrate(
     if promise is not None:
         outcomes = promise.under(policy)
 
-    threshold = float(np.float32(rule.threshold.choose(outcomes)))
-    record = ThresholdRecord(rule.threshold)
+    if threshold is None or rule.targets:
+        threshold = rule.threshold.choose(outcomes)
+    threshold, record = float(np.float32(threshold)), ThresholdRecord(rule.threshold)
+    if policy.llm:
+        record = replace(record, llm={"threshold": policy.llm.threshold})
+        if outcomes.reader.probabilities.size:
+            share = np.mean((outcomes.gate > threshold) & outcomes.wants_llm).item()
+            record = replace(record, llm={"threshold": policy.llm.threshold, "share": share})
     if len(outcomes):
         record = replace(
             record, rows=len(outcomes), share=np.mean(outcomes.gate > threshold).item()
@@ -155,3 +191,21 @@ def calibrate(
     return Calibration(
         policy, threshold, record, tuned_on, outcomes.texts, [*filter(None, problems)]
     )
+
+
+def _with_llm_threshold(
+    rule: Rule, outcomes: Outcomes, promise: Outcomes | None
+) -> tuple[float | None, Policy]:
+    """Set the threshold of the LLM behind the reader, and the gate's if that comes with it."""
+    threshold, asked = None, rule.threshold
+    if rule.llm_share is not None and not rule.targets:
+        threshold, outcomes = chain.for_share(outcomes, asked, rule.llm_share)
+    elif rule.llm_share is not None:  # Whatever the targets escalate, the share is not passed.
+        outcomes = chain.at_share(outcomes, ESCALATE_EVERYTHING, rule.llm_share)
+    elif isinstance(asked, MaxLoss) and not rule.targets:
+        own = outcomes if promise is None else promise.under(outcomes.policy)
+        threshold, outcomes = chain.for_promise(own, asked)
+    elif isinstance(asked, MaxLoss | NoSample):
+        # Targets are tuned for one threshold of the LLM, so a promise beside them cannot move it.
+        outcomes = chain.at(outcomes, ESCALATE_EVERYTHING)
+    return threshold, outcomes.policy

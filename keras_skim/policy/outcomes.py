@@ -27,6 +27,7 @@ class Outcomes:
         policy: What makes answers of the scores.
         given_familiar: The logit of the familiarity that a skim file gave. By default the policy
             computes it from `skim`.
+        given_llm_gate: Out-of-fold gates for the LLM. By default the policy gives them.
     """
 
     texts: Sequence[str]
@@ -36,6 +37,7 @@ class Outcomes:
     given_gate: Floats | None = None
     policy: Policy = field(default_factory=Policy)
     given_familiar: Floats | None = None
+    given_llm_gate: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -58,6 +60,8 @@ class Outcomes:
     @cached_property
     def combined(self) -> Floats:
         """The same logits of an escalated answer."""
+        if self.policy.llm:
+            return self.policy.escalated_logits(self.logits, self.familiar, self.reader)[0]
         return self.policy.combined(self.logits, self.reader)
 
     @cached_property
@@ -70,6 +74,19 @@ class Outcomes:
     def gate(self) -> Floats:
         """Each row's gate."""
         return self.kept.gate if self.given_gate is None else self.given_gate
+
+    @cached_property
+    def llm_gate(self) -> Floats:
+        """Each row's gate for an LLM behind the reader."""
+        if self.given_llm_gate is not None:
+            return self.given_llm_gate
+        return self.policy.llm_gate(self.logits, self.familiar, self.reader)
+
+    @cached_property
+    def wants_llm(self) -> Flags:
+        """Which rows go on to that LLM if they are escalated."""
+        stage = self.policy.llm
+        return self.llm_gate > stage.threshold if stage else np.zeros(len(self), bool)
 
     @cached_property
     def kept(self) -> Answers:

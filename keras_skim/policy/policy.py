@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from keras_skim.metrics.tradeoff import ESCALATE_NOTHING, Floats
+from keras_skim.metrics.tradeoff import ESCALATE_EVERYTHING, ESCALATE_NOTHING, Floats
 from keras_skim.policy.answers import Answers, Scores
 from keras_skim.policy.familiarity import Familiarity, signals
 from keras_skim.policy.task import Task, logit, sigmoid, task_for
@@ -24,6 +24,22 @@ class Weights(NamedTuple):
 
 
 READER_ALONE = Weights()
+
+
+class LLMStage(NamedTuple):
+    """When a text goes on from the local reader to an LLM, and what the LLM's answer counts.
+
+    Attributes:
+        threshold: An escalated text goes on if its `Policy.llm_gate` is above this.
+        local_weight: What the logits of the answer so far then weigh.
+        llm_weight: What the LLM's logits weigh.
+        gave_labels: The training rows were a log of this LLM's answers.
+    """
+
+    threshold: float
+    local_weight: float
+    llm_weight: float
+    gave_labels: bool
 
 
 @dataclass(frozen=True)
@@ -47,6 +63,7 @@ class Policy:
         escalates_unfamiliar: Unfamiliar texts get the highest gates.
         reject: The share of ordinary texts that may be unfamiliar.
         targets: A record of the targets for recall and precision, and of what they cost.
+        llm: The stage after the reader, if there is an LLM behind it.
     """
 
     multilabel: bool = False
@@ -62,6 +79,7 @@ class Policy:
     escalates_unfamiliar: bool = False
     reject: float = 0
     targets: dict[str, Any] = field(default_factory=dict)
+    llm: LLMStage | None = None
 
     @classmethod
     def from_json(cls, manifest: Mapping[str, Any]) -> Self:
@@ -69,12 +87,15 @@ class Policy:
         parts = dict(manifest.get("policy", {}))
         for name in ("skim_familiarity", "reader_familiarity"):
             parts[name] = parts.get(name) and Familiarity(**parts[name])
+        parts["llm"] = parts.get("llm") and LLMStage(**parts["llm"])
         weights = Weights(*(float(manifest["weights"][name]) for name in Weights._fields))
         return cls(**parts, weights=weights)
 
     def to_json(self) -> dict[str, Any]:
         """Return the entries of `model.json` that hold the policy."""
         parts = asdict(self)
+        if stage := parts.pop("llm"):  # 0.4.0 refuses a key that it does not know.
+            parts["llm"] = stage._asdict()
         return {"weights": parts.pop("weights")._asdict(), "policy": parts}
 
     @property
@@ -100,8 +121,17 @@ class Policy:
     def for_another_reader(self) -> Self:
         """Drop what was fitted to the model's own reader."""
         return replace(
-            self, weights=READER_ALONE, reader_offsets=self.skim_offsets, reader_familiarity=None
+            self,
+            weights=READER_ALONE,
+            reader_offsets=self.skim_offsets,
+            reader_familiarity=None,
+            llm=None,
         )
+
+    def with_llm_threshold(self, threshold: float) -> Self:
+        """Return the policy with another threshold for its LLM, if it has one."""
+        stage = self.llm and self.llm._replace(threshold=float(np.float32(threshold)))
+        return replace(self, llm=stage)
 
     def model_labels(self, labels: list[str]) -> list[str]:
         """Return those of the answers' labels that the models give a probability."""
@@ -156,9 +186,42 @@ class Policy:
 
     def escalated(self, skim: Floats, familiar: Floats, reader: Scores) -> Answers:
         """Return the answers that texts get when they are escalated."""
+        logits, familiar = self.escalated_logits(skim, familiar, reader)
+        return self._decide(logits, self.reader_offsets, familiar)
+
+    def escalated_logits(
+        self, skim: Floats, familiar: Floats, reader: Scores
+    ) -> tuple[Floats, Floats]:
+        """Return the ordinary logits of those answers before the offsets, and the familiarity's."""
+        logits, known = self._local_logits(skim, familiar, reader)
+        if self.llm is None or reader.llm is None:
+            return logits, known
+        asked = self._llm_gate(logits, known) > self.llm.threshold
+        asked &= ~np.isnan(reader.llm[:, 0])
+        _, local_weight, llm_weight, _ = self.llm
+        both = local_weight * logits + llm_weight * self.ordinary_logits(Scores(reader.llm))
+        if self.learned_unknown:  # The LLM is offered the unknown label, so it decides on that.
+            known = np.where(asked, -self.task.margins(self.task.logits(reader.llm))[:, -1], known)
+        return np.where(asked[:, None], both, logits), known
+
+    def llm_gate(self, skim: Floats, familiar: Floats, reader: Scores) -> Floats:
+        """Return how near each escalated answer is to being another one: 0.5 for a tie."""
+        return self._llm_gate(*self._local_logits(skim, familiar, reader))
+
+    def _llm_gate(self, logits: Floats, familiar: Floats) -> Floats:
+        # Targets leave this gate alone, as they do not move the default offsets.
+        margin = np.abs(self.task.margins(logits + (self.default_offsets[1] or 0))).min(1)
+        if self.learned_unknown:
+            return sigmoid(-np.where(familiar < 0, -familiar, np.minimum(margin, familiar)))
+        # An LLM that is not offered the unknown label cannot take it back.
+        return np.where(self.unknown & (familiar < 0), ESCALATE_EVERYTHING, sigmoid(-margin))
+
+    def _local_logits(
+        self, skim: Floats, familiar: Floats, reader: Scores
+    ) -> tuple[Floats, Floats]:
         if self.reader_familiarity:
             familiar = self.reader_familiarity.logits(self.reader_signals(skim, familiar, reader))
-        return self._decide(self.combined(skim, reader), self.reader_offsets, familiar)
+        return self.combined(skim, reader), familiar
 
     def _signals(self, model: Scores, logits: Floats, typicality: Floats) -> Floats:
         unknown = model.probabilities[:, -1] if self.learned_unknown else None

@@ -37,15 +37,20 @@ def threshold_for_promise(
 
     Those above `highest` are not tried.
     """
-    check_rows(rows := len(trade_off), max_loss)
     lost, won = (
         np.searchsorted(np.sort(trade_off.gate[trade_off.benefit == sign]), _GRID[1:], "right")
         for sign in (1, -1)
     )
-    passed = _statistic(lost, won, rows, max_loss) <= _critical_value(rows, max_loss)
-    passed &= _GRID[1:] <= highest
+    steps = steps_within(lost, won, len(trade_off), max_loss)
     # Escalating everything loses nothing, so it needs no test.
-    return float(_GRID[np.append(passed, False).argmin()])
+    return float(_GRID[min(steps, int(np.sum(_GRID[1:] <= highest)))])
+
+
+def steps_within(lost: Any, won: Any, rows: int, max_loss: float) -> int:
+    """Test a fixed sequence of settings, given their counts, and return how many pass in a row."""
+    check_rows(rows, max_loss)
+    passed = _statistic(lost, won, rows, max_loss) <= _critical_value(rows, max_loss)
+    return int(np.append(passed, False).argmin())
 
 
 def check_rows(rows: int, max_loss: float) -> None:

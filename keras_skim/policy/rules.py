@@ -87,12 +87,12 @@ class Share(ThresholdRule):
         """Give the share that was reached, and the one that was asked for."""
         return f"{record.escalates()} rows (target {self.escalate:.1%})."
 
-    def check(self, texts: int) -> None:
+    def check(self, texts: int, option: str = "--escalate") -> None:
         """Ask for ten texts on each side of the threshold."""
         rarer = min(self.escalate, 1 - self.escalate)
         if texts < (needed := math.ceil(round(_TEXTS_EACH_SIDE / rarer, 6)) if rarer else 1):
             raise SkimError(
-                f"--escalate {self.escalate:g} takes at least {needed:,} different texts, and "
+                f"{option} {self.escalate:g} takes at least {needed:,} different texts, and "
                 f"there are {texts:,}. Pass more texts like those that your users type."
             )
 
@@ -125,7 +125,8 @@ class MaxLoss(ThresholdRule):
         """State the promise."""
         return (
             f"{record.escalates()} rows. With 95% confidence, accuracy on texts like them is "
-            f"within {points(self.max_loss)} of escalating everything."
+            f"within {points(self.max_loss)} of "
+            + ("escalating everything." if record.llm is None else "sending them all to the LLM.")
         )
 
     def check(self, texts: int) -> None:
@@ -133,6 +134,10 @@ class MaxLoss(ThresholdRule):
         from keras_skim.policy.promise import check_rows
 
         check_rows(texts, self.max_loss)
+
+    def samples(self, outcomes: Outcomes) -> Sequence[list[int]]:
+        """Return the sets of rows on each of which the promise must hold."""
+        return [[*range(len(outcomes))]]
 
     def _curves(self, outcomes: Outcomes) -> Sequence[TradeOff]:
         return [outcomes.trade_off]
@@ -149,10 +154,10 @@ class MaxDisagreement(MaxLoss):
         """State the promise."""
         return (
             f"{record.escalates()} texts. With 95% confidence, at most {self.max_loss:.1%} of "
-            "texts like them get another answer than the reader's."
+            f"texts like them get another answer than the {'LLM' if record.llm else 'reader'}'s."
         )
 
-    def _curves(self, outcomes: Outcomes) -> Sequence[TradeOff]:
+    def samples(self, outcomes: Outcomes) -> Sequence[list[int]]:
         """Make the promise hold both with the copies of a text and without them.
 
         Copies are no new evidence, yet a common text is a larger part of the traffic.
@@ -160,8 +165,14 @@ class MaxDisagreement(MaxLoss):
         from keras_skim.data.splits import fingerprint
 
         once = [*{fingerprint(text): row for row, text in enumerate(outcomes.texts)}.values()]
+        return [once, *super().samples(outcomes)]
+
+    def _curves(self, outcomes: Outcomes) -> Sequence[TradeOff]:
         agree = (outcomes.kept.chosen == outcomes.escalated.chosen).all(1)
-        return [TradeOff(outcomes.gate[x], agree[x], np.ones_like(agree[x])) for x in (once, ...)]
+        return [
+            TradeOff(outcomes.gate[x], agree[x], np.ones_like(agree[x]))
+            for x in self.samples(outcomes)
+        ]
 
 
 @dataclass(frozen=True)
@@ -180,6 +191,21 @@ class Fixed(ThresholdRule):
 
 
 @dataclass(frozen=True)
+class Kept(ThresholdRule):
+    """`--llm-share` by itself: keep the threshold that the model has."""
+
+    kept: float
+
+    def choose(self, outcomes: Outcomes) -> float:
+        """Return the threshold as it is."""
+        return self.kept
+
+    def describe(self, record: "ThresholdRecord") -> str:
+        """Give the share that it escalates."""
+        return f"{record.escalates()} rows."
+
+
+@dataclass(frozen=True)
 class NoSample(ThresholdRule):
     """Escalate everything, because the rows were made up and say nothing about real traffic."""
 
@@ -195,7 +221,15 @@ class NoSample(ThresholdRule):
 
 
 # In JSON a rule is its own fields, as every release has written it. The first that fits is meant.
-_RULES: tuple[type[ThresholdRule], ...] = (NoSample, Fixed, MaxDisagreement, MaxLoss, Share, Within)
+_RULES: tuple[type[ThresholdRule], ...] = (
+    NoSample,
+    Kept,
+    Fixed,
+    MaxDisagreement,
+    MaxLoss,
+    Share,
+    Within,
+)
 
 
 @dataclass(frozen=True)
@@ -209,6 +243,7 @@ class ThresholdRecord:
         reader_gain: The accuracy that escalating all of them gained, if the rule measured that.
         only_unfamiliar: It escalates no texts but the unfamiliar ones.
         previous: The threshold before the last `calibrate` and its record, to go back to.
+        llm: For an LLM behind the reader: its `threshold`, and its `share` of the rows.
     """
 
     rule: ThresholdRule
@@ -217,6 +252,7 @@ class ThresholdRecord:
     reader_gain: float = 0
     only_unfamiliar: bool = False
     previous: "tuple[float, ThresholdRecord] | None" = None
+    llm: dict[str, float] | None = None
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -236,13 +272,17 @@ class ThresholdRecord:
             stored["reader_gain"] = self.reader_gain
         if self.only_unfamiliar:
             stored["only_unfamiliar"] = True
+        if self.llm:
+            stored["llm"] = self.llm
         if self.previous:
             stored["previous"] = {"threshold": self.previous[0], "rule": self.previous[1].to_json()}
         return stored
 
     def describe(self) -> str:
         """Say how the threshold was set."""
-        return self.rule.describe(self)
+        share = (self.llm or {}).get("share")
+        llm = "" if share is None else f" {share:.1%} of all the rows go on to the LLM."
+        return self.rule.describe(self) + llm
 
     def escalates(self) -> str:
         """Return the words with which most descriptions start."""

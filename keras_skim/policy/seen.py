@@ -34,6 +34,7 @@ class Seen:
 
     Two more parts hold `hash:value` for each training text that has out-of-fold scores: `gates`
     under the current policy, and the `logits` from which another policy's gates follow.
+    With an LLM behind the reader, `llm_gates` holds its gates in the same way.
 
     >>> Seen().adding(train=["Love it"]).unseen(["love  IT", "Hate it"], "train")
     [1]
@@ -120,6 +121,10 @@ class Seen:
         if not (count := np.sum(~np.isnan(gates))):
             return outcomes
         note(f"{count:,} of these are training texts, so their out-of-fold gates are used.")
+        if (stored := self._values("llm_gates")) and outcomes.reader.probabilities.size:
+            pairs = zip(outcomes.texts, outcomes.llm_gate, strict=True)
+            fair = np.array([float(stored.get(fingerprint(text), gate)) for text, gate in pairs])
+            outcomes = replace(outcomes, given_llm_gate=fair)
         return replace(outcomes, given_gate=np.where(np.isnan(gates), outcomes.gate, gates))
 
     def adding(self, **parts: Iterable[str]) -> "Seen":
@@ -152,7 +157,10 @@ class Seen:
         logits = {
             f"{k}:{base64.b64encode(table[row].tobytes()).decode()}" for k, row in rows.items()
         }
-        return Seen(self._parts | {"gates": gates, "logits": logits})
+        parts = {"gates": gates, "logits": logits}
+        if held.policy.llm:
+            parts["llm_gates"] = {f"{key}:{held.llm_gate[row]:.6g}" for key, row in rows.items()}
+        return Seen(self._parts | parts)
 
     def after(self, calibration: Calibration) -> "Seen":
         """Return the record with the texts that a calibration used, and the gates that it gives."""

@@ -4,6 +4,7 @@ To add a kind, write a `SavedReader` in a file of its own, and add its class to 
 """
 
 from keras_skim.readers.bilstm import BiLSTMReader
+from keras_skim.readers.chain import ChainReader
 from keras_skim.readers.encoder import EncoderReader
 from keras_skim.readers.function import FunctionReader
 from keras_skim.readers.llm import LLMReader
@@ -14,6 +15,7 @@ from keras_skim.readers.transformer import TransformerReader
 __all__ = [
     "KINDS",
     "BiLSTMReader",
+    "ChainReader",
     "EncoderReader",
     "FunctionReader",
     "LLMReader",
@@ -30,4 +32,5 @@ KINDS: dict[str, type[SavedReader]] = {
     "transformer": TransformerReader,
     "function": FunctionReader,
     "llm": LLMReader,
+    "local+llm": ChainReader,
 }

@@ -53,7 +53,7 @@ class CachedReader(Reader):
         """Ask the reader about the new texts, and store its answers as they come."""
         found, last_note = self._stored(texts), time.monotonic()
         new = [t for t in dict.fromkeys(texts) if t not in found and t not in self.unanswered]
-        before, quick = len(found), len(new) <= _BATCH and not self.llm
+        before, quick = len(found), len(new) <= _BATCH and not isinstance(self.uncached, LLMReader)
         with progress("Reading", len(new), hidden=quick) as show:
             for answers in self._asked(new):
                 with self._connected() as database, database:

@@ -88,7 +88,7 @@ class _Model:
 
 
 def _joined(parts: Iterable[Scores]) -> Scores:
-    scores, typicality = zip(*parts, strict=True)
+    scores, typicality, _ = zip(*parts, strict=True)
     known = typicality[0] is not None
     return Scores(np.concatenate(scores), np.concatenate(typicality) if known else None)
 

@@ -10,7 +10,7 @@ from keras_skim.readers.protocol import Probabilities, ReaderUnavailableError, S
 
 
 class LLMReader(SavedReader):
-    """An LLM alone. Its file holds the prompt."""
+    """An LLM alone, as 0.4.0 saved it. Training saves a `ChainReader`."""
 
     kind, format_version = "llm", 4
     llm: ChatClassifier

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_skim.metrics.tradeoff import Floats
+from keras_skim.metrics.tradeoff import Flags, Floats
 from keras_skim.text.encoding import without_surrogates
 from keras_skim.text.labels import LabelIndex
 
@@ -80,9 +80,7 @@ class Prompt:
             return None
         if None in (chosen := [self._index.find(name) for name in names]):
             return None
-        count = len(self.descriptions)
-        row = np.full(count, (1 - _SURE) / max(count - 1, 1))
-        row[np.array(chosen, int)] = _SURE
+        row = stated_probabilities(np.isin(np.arange(len(self.descriptions)), np.array(chosen)))
         if tokens and not self.multilabel:
             with suppress(ValueError, LookupError, TypeError, AttributeError, ArithmeticError):
                 row = self._from_tokens(tokens, int(row.argmax()))
@@ -122,6 +120,11 @@ class Prompt:
         told = ", with what they mean" if any(self.descriptions.values()) else ""
         form = _FORMS[self.multilabel]
         return _INSTRUCTIONS.format(form=form, descriptions=told, labels="\n".join(lines))
+
+
+def stated_probabilities(chosen: Flags) -> Floats:
+    """Return the `[..., labels]` probabilities of answers that name their labels and no more."""
+    return np.where(chosen, _SURE, (1 - _SURE) / max(chosen.shape[-1] - 1, 1))
 
 
 def _objects_in(content: str) -> Iterator[dict[str, Any]]:

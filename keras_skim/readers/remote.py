@@ -78,12 +78,15 @@ class RemoteReader(Reader):
         """Send the texts in as many requests as it takes, until one fails."""
         blank = np.full((len(texts), len(self.labels)), np.nan)
         answers = Answers(blank, np.zeros(blank.shape, bool), np.full(len(texts), np.nan))
+        answers = answers._replace(by_llm=np.zeros(len(texts), bool))
         for row, result in enumerate(self._ask(texts, all_scores)):
             if result.get("fallback") is True:
                 continue
             chosen = [self._ids[label] for label in self._chosen(result)]
             answers.chosen[row, chosen] = True
             answers.familiarity[row] = result.get("familiarity")
+            # A server of 0.4.0 does not say. If it has an LLM, that answers every text.
+            answers.by_llm[row] = result.get("llm", self.deadline > DEFAULT_DEADLINE) is True
             if all_scores and "scores" not in result:
                 raise SkimError(f"{self._transport.url} gives no scores. Upgrade the server.")
             if all_scores:

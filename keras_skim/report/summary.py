@@ -57,6 +57,9 @@ def headline(figures: Figures) -> list[str]:
             f"{1 - sent:.1%} of texts stay on the device, and {kept:.1%} of those {right}.",
             f"The rest go to the server. Of all texts, {overall} {right}.",
         ]
+    if "llm" in figures and sent:
+        llm = figures["llm"]["share"]
+        lines[-1] += f" {llm:.1%} reach the LLM, and the server answers {sent - llm:.1%} itself."
     lines.append(
         f"That would be {skim:.1%} with no server, and {reader:.1%} with every text sent to it."
     )

@@ -1,12 +1,12 @@
 """The cascade: skim every text, and escalate those on which the gate fires."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.errors import ServerRefusedError, SkimError, checked_path, wrong_type
@@ -16,13 +16,13 @@ from keras_skim.policy.answers import Answers, Scores
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import Policy
 from keras_skim.policy.task import Truth, several
-from keras_skim.readers import KINDS, FunctionReader, Reader, RemoteReader
+from keras_skim.readers import KINDS, FunctionReader, LLMReader, Reader, RemoteReader
 from keras_skim.readers.chat_classifier import connect
-from keras_skim.readers.protocol import ReaderUnavailableError
 from keras_skim.runtime import folder
+from keras_skim.runtime.escalation import Escalation
 from keras_skim.runtime.manifest import SEEN, TRAINING_FILES, ModelFiles, ModelInfo, damaged
 from keras_skim.runtime.outdated import marked_reports
-from keras_skim.runtime.results import FALLBACK, READER, Result, results_of
+from keras_skim.runtime.results import LLM, Result, results_of
 from keras_skim.runtime.skim_file import SkimFile, calibrated, open_skim
 
 if TYPE_CHECKING:  # Importing these takes time that `predict` need not spend.
@@ -60,6 +60,7 @@ class Cascade:
         unknown = "unknown" in skim.info
         learned = unknown and reader.labels == self.labels
         self.policy = policy or Policy(skim.task.multilabel, unknown, learned)
+        self._has_llm = "deadline" in skim.info  # Only such a file tells clients to wait longer.
         self._files: ModelFiles | None = None
         self._origin: Path | None = None
 
@@ -144,18 +145,32 @@ class Cascade:
         """
         texts = _checked(texts, use)
         if len(texts) != 1:
-            return self._results(*self._answer(texts, use, scores), scores) if texts else []
+            return self._results(self._answer(texts, use, scores), scores) if texts else []
         # Arrays would take longer to make than the answer does.
         row, gate, familiarity, chosen = alone = self.skim.alone(texts[0])
         if scores or use == "reader" or (use == "cascade" and gate > self.skim.threshold):
             skimmed = self.skim.answers(*alone)
-            return self._results(*self._answer(texts, use, scores, skimmed), scores)
+            return self._results(self._answer(texts, use, scores, skimmed), scores)
+        llm = False if self._has_llm else None
         if chosen is None:
             confidence = max(row)
             label = self.labels[row.index(confidence)]
-            return [Result(label, confidence, gate, "skim", familiarity, [label])]
+            return [Result(label, confidence, gate, "skim", familiarity, [label], None, llm)]
         label, confidence, labels = several(self.labels, row, chosen)
-        return [Result(label, confidence, gate, "skim", familiarity, labels)]
+        return [Result(label, confidence, gate, "skim", familiarity, labels, None, llm)]
+
+    def stream(
+        self, texts: Iterable[str], use: Use = "cascade", *, scores: bool = False
+    ) -> Iterator[list[Result]]:
+        """Yield the results of `predict` in parts, so that none waits for a later LLM request."""
+        if not (self.reader.llm and (texts := _checked(texts, use))):
+            yield self.predict(texts, use, scores=scores)
+            return
+        work, start = Escalation(texts, self.skim(texts), self.policy), 0
+        for end in chain(work.run(use, self.reader, scores), [len(texts)]):
+            if end > start:
+                yield self._results(work, scores, slice(start, end))
+            start = end
 
     def predict_proba(self, texts: Iterable[str], use: Use = "cascade") -> Floats:
         """Return `[texts, labels]` probabilities, in the order of `labels`.
@@ -164,7 +179,7 @@ class Cascade:
             pandas.DataFrame(cascade.predict_proba(texts), columns=cascade.labels)
         """
         if texts := _checked(texts, use):
-            return self._answer(texts, use, True)[0].scores
+            return self._answer(texts, use, True).answers.scores
         return np.zeros((0, len(self.labels)), np.float32)
 
     def suggest(
@@ -234,7 +249,7 @@ class Cascade:
             unseen: State that the model never learned from these texts, where it has no record
                 of those that it did.
             **options: Those of the `calibrate` command: `escalate`, `max_loss`, `no_labels`,
-                `recall`, `precision` or `threshold`.
+                `recall`, `precision`, `llm_share` or `threshold`.
 
         Raises:
             SkimError: If the texts are too few, or what is asked cannot be met.
@@ -246,7 +261,9 @@ class Cascade:
         from keras_skim.data.sources import cells_of, from_columns
         from keras_skim.policy.calibration import Rule
 
-        rule = Rule.for_saved_model(self.info.threshold_rule.rule, texts is not None, options)
+        rule = Rule.for_saved_model(
+            self.info.threshold_rule.rule, self.skim.threshold, texts is not None, options
+        )
         cells = [] if texts is None else cells_of(texts, "texts")
         if not rule.needs_labels:
             cells = [text for text in cells if text.strip()]
@@ -262,17 +279,22 @@ class Cascade:
     def under(self, rule: "Rule", rows: "Rows", unseen: bool = False) -> "Cascade":
         """Do what `calibrate` does, given a checked rule and rows."""
         from keras_skim.policy.calibration import calibrate
+        from keras_skim.runtime.llm_answers import for_calibration
 
         seen = self.seen
         if rows:
             rows = rows.take(seen.usable(rows.texts, rule, unseen))
         rows, promise = rule.divided(rows, self.labels, self.policy)
         if rule.needs_labels:
-            outcomes, seen = self.outcomes(rows), seen.with_labelled(rows.texts)
+            outcomes, seen = self.outcomes(rows, ask_llm=False), seen.with_labelled(rows.texts)
         else:
-            outcomes = self._outcomes(rows.texts, np.zeros(len(rows), int), rule.needs_reader)
-        held = seen.with_fair_gates(outcomes)
-        done = calibrate(rule, self.labels, held, self.outcomes(promise) if promise else None)
+            read = rule.needs_reader or rule.llm_share is not None
+            outcomes = self._outcomes(rows.texts, np.zeros(len(rows), int), read, False)
+        parts = [seen.with_fair_gates(outcomes)]
+        parts += [self.outcomes(promise, ask_llm=False)] if promise else []
+        if self.policy.llm and self.reader.llm and rule.needs_reader:
+            parts = for_calibration(parts, self.reader.llm, rule.needs_labels)
+        done = calibrate(rule, self.labels, *parts)
         if done.shortfalls:
             raise SkimError(f"{done.shortfalls[0]} Nothing was changed.")
         files = calibrated(self.files, done)
@@ -281,12 +303,12 @@ class Cascade:
             extras[SEEN] = seen.after(done).content()
         return self.changed(info=files.info, skim=files.skim, extras=extras)
 
-    def outcomes(self, rows: "Rows", role: str = "calibration") -> Outcomes:
+    def outcomes(self, rows: "Rows", role: str = "calibration", ask_llm: bool = True) -> Outcomes:
         """Run both models on labelled rows. `role` names the rows in an error."""
         from keras_skim.data.splits import match_labels
 
         matched = match_labels(rows, self.labels, role, self.policy.multilabel)
-        return self._outcomes(rows.texts, matched.truth(self.labels))
+        return self._outcomes(rows.texts, matched.truth(self.labels), ask_llm=ask_llm)
 
     def reading(self, given: ReadOptions = AUTOMATIC) -> ReadOptions:
         """Return the options that read new rows as the training rows were read."""
@@ -363,36 +385,33 @@ class Cascade:
 
     def _answer(
         self, texts: list[str], use: Use, all_scores: bool, skimmed: Answers | None = None
-    ) -> tuple[Answers, NDArray[np.int8]]:
-        """Put the reader's answers over the skim model's, and tell each answer's source."""
-        answers, sources = skimmed or self.skim(texts), np.zeros(len(texts), np.int8)
-        sent = answers.escalate if use == "cascade" else np.full(len(texts), use == "reader")
-        if not len(hard := np.flatnonzero(sent)):
-            return answers, sources
-        sources[hard] = FALLBACK
+    ) -> Escalation:
+        work = Escalation(texts, skimmed or self.skim(texts), self.policy)
         try:
-            read = self.reader.assess([texts[row] for row in hard.tolist()], all_scores)
+            for _ in work.run(use, self.reader, all_scores):
+                pass
         except ServerRefusedError as error:
-            error.fallback = self._results(answers, sources, all_scores)
+            error.fallback = self._results(work, all_scores)
             raise
-        except ReaderUnavailableError as error:
-            missing = (0, len(hard) - len(error.answered)), (0, 0)
-            read = Scores(np.pad(error.answered, missing, constant_values=np.nan))
-        if isinstance(read, Scores):
-            skim = self.policy.recovered(answers.scores[hard], answers.familiarity[hard])
-            read = self.policy.escalated(*skim, read)
-        given = ~np.isnan(read.scores[:, 0])
-        sources[rows := hard[given]] = READER
-        answers.scores[rows], answers.chosen[rows] = read.scores[given], read.chosen[given]
-        answers.familiarity[rows] = read.familiarity[given]
-        return answers, sources
+        return work
 
-    def _results(self, answers: Answers, sources: NDArray[np.int8], scores: bool) -> list[Result]:
-        return results_of(answers, sources, self.labels, self.skim.task, scores)
+    def _results(self, work: Escalation, scores: bool, rows: slice = slice(None)) -> list[Result]:
+        answers, sources = Answers._make(part[rows] for part in work.answers), work.sources[rows]
+        results = results_of(answers, sources, self.labels, self.skim.task, scores)
+        if self._has_llm:
+            for result, source in zip(results, sources.tolist(), strict=True):
+                result.llm = source == LLM
+        return results
 
-    def _outcomes(self, texts: list[str], truth: Truth, read: bool = True) -> Outcomes:
-        """Run the skim file and, with `read`, the reader. Otherwise its scores are left empty."""
+    def _outcomes(
+        self, texts: list[str], truth: Truth, read: bool = True, ask_llm: bool = True
+    ) -> Outcomes:
+        """Run the skim file and, with `read`, the reader. Otherwise its scores are left empty.
+
+        With `ask_llm`, an LLM behind the reader gets the texts that the reader is unsure of.
+        """
         from keras_skim.readers.cached import CachedReader
+        from keras_skim.runtime.llm_answers import with_answers
 
         policy, reader, scores = self.policy, self.reader, Scores(np.zeros((0, 0)))
         if not texts:
@@ -402,9 +421,12 @@ class Cascade:
             scores = cached.assess(texts)
         skimmed = self.skim(texts)
         logits, familiar = policy.recovered(skimmed.scores, skimmed.familiarity)
-        return Outcomes(
+        outcomes = Outcomes(
             texts, truth, policy.as_scores(logits), scores, skimmed.gate, policy, familiar
         )
+        if ask_llm and policy.llm and reader.llm:
+            return with_answers(outcomes, LLMReader(reader.llm), outcomes.wants_llm)
+        return outcomes
 
 
 def load_for(texts: Sequence[str], use: Use, path: str | Path) -> Cascade:

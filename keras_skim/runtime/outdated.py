@@ -14,7 +14,7 @@ _MARKS = re.compile(r"<!--outdated-->.*?<!--/outdated-->", re.DOTALL)
 
 def marked_reports(files: Mapping[str, bytes], info: ModelInfo) -> dict[str, bytes]:
     """Return the reports among these files, with a warning if they did not measure this model."""
-    marked = {}
+    marked, llm_threshold = {}, info.policy.llm and info.policy.llm.threshold
     for page, data in (TRAINING_REPORT, EVALUATION_REPORT):
         change: str | None = "changed the model"
         with suppress(KeyError, ValueError):
@@ -28,6 +28,8 @@ def marked_reports(files: Mapping[str, bytes], info: ModelInfo) -> dict[str, byt
                 change = "changed the model's answers"
             elif then["threshold"] != info.threshold:
                 change = f"moved the threshold from {before} to {after}"
+            elif then["threshold_rule"].get("llm", {}).get("threshold") != llm_threshold:
+                change = "changed which texts reach the LLM"
             else:
                 change = None
             marked[data] = json_bytes(figures | ({"outdated": then} if change else {}))

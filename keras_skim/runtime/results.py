@@ -10,8 +10,8 @@ from keras_skim.policy.answers import Answers
 from keras_skim.policy.task import Task
 
 Source = Literal["skim", "reader", "fallback"]
-SKIM, READER, FALLBACK = range(3)
-_SOURCES: tuple[Source, ...] = ("skim", "reader", "fallback")
+SKIM, READER, FALLBACK, LLM = range(4)
+_SOURCES: tuple[Source, ...] = ("skim", "reader", "fallback", "reader")
 
 
 @dataclass(slots=True)
@@ -23,11 +23,12 @@ class Result:
         confidence: Its score.
         gate: How hard the text looks, from 0 to 1.
         source: Which model answered. `fallback` is the skim model's answer to a text that the
-            reader should have had.
+            reader should have had, or the local reader's to one that an LLM should have had.
         familiarity: How much the text is like the training texts, from 0 to 1. Under 0.5 it is
             unfamiliar. A model of a release before 0.4.0 gives None.
         labels: The chosen labels, likeliest first.
         scores: Every label's probability, if it was asked for.
+        llm: Whether an LLM answered. A model that has no LLM gives None.
     """
 
     label: str
@@ -37,12 +38,13 @@ class Result:
     familiarity: float | None
     labels: list[str]
     scores: dict[str, float] | None = None
+    llm: bool | None = None
 
 
 def results_of(
     answers: Answers, sources: NDArray[np.int8], labels: list[str], task: Task, with_scores: bool
 ) -> list[Result]:
-    """Return a result for each text. `sources` holds `SKIM`, `READER` or `FALLBACK` for each."""
+    """Return a result for each text. `sources` holds `SKIM`, `READER` and so on."""
     familiarity = answers.familiarity.tolist()
     if np.isnan(answers.familiarity).any():
         familiarity = [None if np.isnan(value) else value for value in familiarity]

@@ -56,7 +56,7 @@ class SkimFile:
         A file from before 0.4.0 has no familiarity, and only a multi-label file chooses labels.
         """
         if len(text) >= _LONGEST_FIXED:
-            scores, chosen, familiarity, gate, _ = self([text])
+            scores, chosen, familiarity, gate, *_ = self([text])
             known = None if np.isnan(familiarity[0]) else familiarity.item()
             flags = chosen[0].tolist() if self.task.multilabel else None
             return scores[0].tolist(), gate.item(), known, flags
@@ -131,6 +131,7 @@ def calibrated(files: ModelFiles, calibration: "Calibration") -> ModelFiles:
     else:  # The gates are the same, so the old threshold is a way back.
         if isinstance(record.rule, Fixed) and (earlier := old.threshold_rule.previous):
             record = earlier[1] if earlier[0] == calibration.threshold else record
+            policy = policy.with_llm_threshold(record.llm["threshold"]) if record.llm else policy
         previous = old.threshold, replace(old.threshold_rule, previous=None)
         record = replace(record, previous=previous)
     info = replace(

@@ -10,7 +10,7 @@ from keras_skim.policy.answers import Answers, Scores
 from keras_skim.policy.policy import Policy
 from keras_skim.policy.seen import Seen
 from keras_skim.policy.task import several
-from keras_skim.readers import BiLSTMReader, EncoderReader, Reader, TransformerReader
+from keras_skim.readers import BiLSTMReader, ChainReader, EncoderReader, Reader, TransformerReader
 from keras_skim.suggestion.grouping import standardized
 from keras_skim.terminal import progress
 from keras_skim.text.words import words_of
@@ -54,6 +54,7 @@ class Signals(NamedTuple):
 def signals_of(texts: Sequence[str], model: Model) -> Signals:
     """Run the skim model, and the reader if it is a model file. Any other may cost money."""
     reader, policy, skim = model.reader, model.policy, model.skim(texts)
+    reader = reader.first if isinstance(reader, ChainReader) else reader
     logits, familiar = policy.recovered(skim.scores, skim.familiarity)
     if isinstance(reader, EncoderReader):
         read, vectors, fit = reader.embed(_blocks(texts))
