@@ -23,7 +23,9 @@ class Commands:
 
     def train_again(self) -> str | None:
         """Train on the same files with the same options, into a new folder."""
-        return None if self.training is None else command_line("train", *self.training)
+        if self.training is None or any(word.startswith("/dev/") for word in self.training):
+            return None  # A pipe cannot be read twice.
+        return command_line("train", *self.training)
 
     def set_threshold(self, threshold: float) -> str | None:
         """Move the threshold. Given by its value, it needs no rows and so cannot lack any."""

@@ -7,7 +7,7 @@ from keras_skim.evaluation.result import Evaluation, Example, Figures
 from keras_skim.policy.rules import ThresholdRecord, Within
 from keras_skim.report.commands import Commands
 
-_FEWEST_ROWS = 30  # With fewer, a share near 80% is uncertain by over 15 points either way.
+FEWEST_ROWS = 30  # With fewer, a share near 80% is uncertain by over 15 points either way.
 _FEWEST_MISSED = 3  # One or two mistakes may be chance, or rows that were labelled wrongly.
 _NEGLIGIBLE = 0.01
 _WEAKEST, _CONFUSIONS, _NAME_CHARS = 6, 3, 40
@@ -59,7 +59,7 @@ def weakest_labels(evaluation: Evaluation) -> list[WeakLabel]:
 def problems(evaluation: Evaluation, commands: Commands) -> list[Problem]:
     """Return the problems that the rows show clearly, worst first."""
     figures = evaluation.figures
-    if (rows := figures["different_texts"]) < _FEWEST_ROWS:
+    if (rows := figures["different_texts"]) < FEWEST_ROWS:
         copies = ", counting near-copies as one" * (rows < figures["rows"])
         return [
             Problem(

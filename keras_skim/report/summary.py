@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from keras_skim.evaluation.result import Evaluation, Figures
 from keras_skim.policy.targets import target_lines
 from keras_skim.report.commands import NO_COMMANDS, Commands
-from keras_skim.report.problems import problems, quoted
+from keras_skim.report.problems import FEWEST_ROWS, problems, quoted
 
 _MOST_LINES = 14  # `evaluate` adds one, which says where the report is.
 _TEXT_CHARS = 200
@@ -52,9 +52,11 @@ def headline(figures: Figures) -> list[str]:
     if sent in (0, 1):
         lines = [f"{'No' if sent else 'Every'} text stays on the device, and {overall} {right}."]
     else:
-        kept = figures["kept_accuracy"]
+        share, rows = figures["kept_accuracy"], round((1 - sent) * figures["rows"])
+        few = rows < FEWEST_ROWS  # A percentage of a handful of rows would look too exact.
+        kept = f"{share * rows:.0f} of those {rows}" if few else f"{share:.1%} of those"
         lines = [
-            f"{1 - sent:.1%} of texts stay on the device, and {kept:.1%} of those {right}.",
+            f"{1 - sent:.1%} of texts stay on the device, and {kept} {right}.",
             f"The rest go to the server. Of all texts, {overall} {right}.",
         ]
     if "llm" in figures and sent:
