@@ -50,10 +50,6 @@ def fit(
 
     Raises:
         SkimError: For data or an option that cannot be used. The message names it.
-
-    Example:
-        cascade = keras_skim.fit(table["text"], table["label"], escalate=0.2)
-        cascade.save("runs/reviews")
     """
     require_tensorflow("fit")
     from keras_skim.report.summary import summary
