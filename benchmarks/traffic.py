@@ -19,10 +19,9 @@ from training import timed_train
 
 from keras_skim import Cascade
 from keras_skim.data.sources import load, load_texts
-from keras_skim.data.splits import without
-from keras_skim.report.plots import BLUE, GREY, ORANGE, tidy
 
 ESCALATE = "0.4"
+BLUE, ORANGE, GREY = "#1f5fbf", "#d9560b", "#6b7280"
 
 
 def send(model: Path, texts: list[str], capture: Path) -> None:
@@ -41,7 +40,8 @@ def send(model: Path, texts: list[str], capture: Path) -> None:
 def rounds(folder: Path, name: str, count: int, out: Path) -> Iterator[dict[str, Any]]:
     """Yield the test figures of the first model, and of the one after each round."""
     rows = folder / "small" / f"{name}.csv"
-    traffic = without(load(folder / name).train, load(rows).train).texts
+    labelled = {text.casefold() for text in load(rows).train.texts}
+    traffic = [text for text in load(folder / name).train.texts if text.casefold() not in labelled]
     options, captured = ["--test", str(folder / name), "--escalate", ESCALATE], set()
     for number in range(count + 1):
         if number:
@@ -70,8 +70,8 @@ def plot(runs: dict[str, list[dict[str, Any]]], path: Path) -> None:
         bottom.bar_label(bars)
         bottom.set(xlabel="Rounds", xticks=range(len(own)), ylim=(0, 100))
         top.set_title(name, loc="left")
-        tidy(top)
-        tidy(bottom)
+    for axes in grid.flat:
+        axes.spines[["top", "right"]].set_visible(False)
     grid[0, 0].set_ylabel("Test accuracy, %")
     grid[1, 0].set_ylabel("% to escalate, to be\nwithin a point of all")
     figure.legend(

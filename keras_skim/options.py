@@ -66,9 +66,6 @@ class Options:
         llm_url: The OpenAI-compatible API of a reader or a teacher that is named `llm:MODEL`.
         llm_limit: The most requests that the run may send to it, or None for no limit.
         llm_share: The share of all texts that should reach a reader that is an LLM.
-
-    Example:
-        Options.from_keywords(escalate=0.2, max_size="1MB")
     """
 
     seed: int = 0

@@ -40,11 +40,6 @@ def build_reader(
     """Build the BiLSTM: `[texts, characters]` code points in, logits out.
 
     The tokenizer must have no pairs or n-grams. `embedding` is usually a `ProjectedEmbedding`.
-
-    Example:
-        tokenizer = Tokenizer(["good", "dull"])
-        reader = build_reader(tokenizer, keras.layers.Embedding(tokenizer.size, 16), classes=2)
-        reader(encode(["Good, not dull"]))
     """
     if tokenizer.size > tokenizer.first_pair:
         raise ValueError("The reader reads words in order, so its tokenizer can have only words.")

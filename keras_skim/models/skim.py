@@ -86,11 +86,6 @@ def build_skim(
 
     The nested model `trunk` runs from ids to the last hidden layer, where a decision head can
     read it.
-
-    Example:
-        tokenizer = Tokenizer(["good", "dull"])
-        skim = build_skim(tokenizer, keras.layers.Embedding(tokenizer.size, 16), classes=2)
-        skim(encode(["Good, not dull"]))
     """
     ids = keras.Input((None,), dtype="int32", name="ids")
     kept = WordDropout(word_dropout, PADDING, name="word_dropout")(ids)

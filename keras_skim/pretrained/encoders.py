@@ -92,11 +92,7 @@ MULTILINGUAL = SentenceEncoder(
 
 
 def choose_encoder(texts: Sequence[str]) -> tuple[SentenceEncoder, float]:
-    """Return the encoder for these texts, and the share of them that is not in English.
-
-    Example:
-        choose_encoder(["¿Dónde está mi pedido?", "Where is my order?"])  # (MULTILINGUAL, 0.5)
-    """
+    """Return the encoder for these texts, and the share of them that is not in English."""
     plain = Normalizer("", {}, ())
     sample = [plain(text[:_SAMPLE_CHARS]) for text in texts[:: 1 + len(texts) // _SAMPLE_TEXTS]]
     share = sum(map(_foreign, sample)) / len(sample)

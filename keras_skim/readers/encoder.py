@@ -24,12 +24,7 @@ _BLOCK = 256  # Texts at a time, which bounds the memory of their states.
 
 
 class EncoderReader(WordPieceReader):
-    """Runs a file from `training.encoder_reader`: a kernel head, and perhaps a BiLSTM beside it.
-
-    Example:
-        reader = EncoderReader.load(Path("reader.tflite").read_bytes(), ["bad", "good"])
-        reader(["Love it"])  # array([[0.02, 0.98]])
-    """
+    """Runs a file from `training.encoder_reader`: a kernel head, and perhaps a BiLSTM beside it."""
 
     kind, format_version = "encoder", 3
 

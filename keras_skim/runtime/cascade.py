@@ -47,11 +47,6 @@ class Cascade:
         reader: The reader, in this process or behind a server.
         policy: What makes an escalated answer of the two models' probabilities.
         labels: The labels, in the order of the scores.
-
-    Example:
-        cascade = Cascade.load("export/sst")
-        for result in cascade.predict(["A dull, witless mess."]):
-            print(result.label, result.source)
     """
 
     def __init__(self, skim: SkimFile, reader: Reader, policy: Policy | None = None) -> None:
@@ -106,10 +101,6 @@ class Cascade:
                 holds its key.
             llm_limit: The most requests that this cascade may ever send there, or None for no
                 limit. Cached answers are free.
-
-        Example:
-            Cascade.load("runs/reviews")
-            Cascade.load("skim.tflite", server="https://skim.example.com")
         """
         path = checked_path(path)
         if server is not None and (reader, llm_url) != (None, None):
@@ -139,9 +130,6 @@ class Cascade:
             texts: A list, an array or a pandas column of strings.
             use: `skim` escalates no text, and `reader` every one.
             scores: Give each result every label's probability.
-
-        Example:
-            [result.label for result in cascade.predict(table["text"])]
         """
         texts = _checked(texts, use)
         if len(texts) != 1:
@@ -173,11 +161,7 @@ class Cascade:
             start = end
 
     def predict_proba(self, texts: Iterable[str], use: Use = "cascade") -> Floats:
-        """Return `[texts, labels]` probabilities, in the order of `labels`.
-
-        Example:
-            pandas.DataFrame(cascade.predict_proba(texts), columns=cascade.labels)
-        """
+        """Return `[texts, labels]` probabilities, in the order of `labels`."""
         if texts := _checked(texts, use):
             return self._answer(texts, use, True).answers.scores
         return np.zeros((0, len(self.labels)), np.float32)
@@ -321,11 +305,7 @@ class Cascade:
         )
 
     def save(self, path: str | Path) -> None:
-        """Write a model folder. A loaded model's reports, which quote texts, are not copied.
-
-        Example:
-            cascade.save("runs/reviews")
-        """
+        """Write a model folder. A loaded model's reports, which quote texts, are not copied."""
         extras = self.extras(TRAINING_FILES) | dict(self.files.extras)
         folder.write_model(checked_path(path), replace(self.files, extras=extras))
 
