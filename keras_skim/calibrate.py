@@ -56,8 +56,10 @@ def calibrate(
     from keras_skim.policy.targets import target_lines
     from keras_skim.runtime.cascade import Cascade
     from keras_skim.runtime.folder import write_model
+    from keras_skim.runtime.manifest import SEEN
 
     old = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
+    old = old.changed(extras=old.extras((SEEN,)))  # The folder may change while DATA is read.
     rule = Rule.for_saved_model(
         old.info.threshold_rule.rule, old.skim.threshold, data is not None, options
     )

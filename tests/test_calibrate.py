@@ -88,15 +88,14 @@ def test_no_promise_is_made_on_rows_that_chose_the_offsets(saved):
 
 
 def test_a_target_marks_old_devices_stale_and_the_report_outdated(tmp_path):
-    folder = unpacked("0.4.0-multilabel", tmp_path / "model")
+    folder = unpacked("0.4.0-unknown", tmp_path / "model")
     old = Cascade.load(folder).info
     figures = {"model_id": old.model_id, "threshold": old.threshold, "threshold_rule": {}}
     (folder / "report.json").write_text(json.dumps(figures, indent=2))
     (folder / "report.html").write_text('<meta name="generator" content="keras_skim"><h1>A</h1>')
     (device := tmp_path / "skim.tflite").write_bytes((folder / "skim.tflite").read_bytes())
 
-    labels = [[label] * (label != "question") for label in LABELS]
-    tuned = Cascade.load(folder).calibrate(TEXTS, labels, recall={"blame": 0.98})
+    tuned = Cascade.load(folder).calibrate(*new_rows(), recall={"praise": 0.8})
     tuned.calibrate(threshold=old.threshold).save(folder)
     assert "calibrate changed the model" in (folder / "report.html").read_text()
     assert json.loads((folder / "skim.json").read_bytes())["model_id"] == tuned.info.model_id

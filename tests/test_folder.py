@@ -73,12 +73,12 @@ def test_a_missing_damaged_or_newer_model_names_the_cause(copy, harm, cause):
     with pytest.raises(SkimError, match=cause):
         Cascade.load(copy)
     with pytest.raises(SkimError, match=cause):
-        load_for(["A text"], "skim", copy, None)
+        load_for(["A text"], "skim", copy)
 
 
 def test_the_reader_is_kept_only_for_texts_that_need_it(released):
     for texts, kept in (([EASY], False), ([EASY, HARD], True)):
-        cascade = load_for(texts, "cascade", RELEASED, None)
+        cascade = load_for(texts, "cascade", RELEASED)
         assert (cascade.predict(texts), bool(cascade.reader.content)) == (
             released.predict(texts),
             kept,

@@ -126,7 +126,7 @@ def test_a_gated_skim_model_survives_saving_and_export(gate, tmp_path):
     model = models.add_gate(bag, head, other if "frozen" in gate else None)
     expected = reloaded(model, tmp_path)(encode(TEXTS))
     *_, exported = exported_skim(model)
-    scores, gates, escalate, *_ = exported(TEXTS)
+    scores, _, _, gates, escalate, _ = exported(TEXTS)
     assert scores == pytest.approx(expected["scores"].numpy(), abs=0.02)
     assert gates == pytest.approx(expected["gate"].numpy()[:, 0], abs=0.02)
     assert not escalate.any()

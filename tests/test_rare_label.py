@@ -47,13 +47,13 @@ def counts_of(outcomes, share):
 def test_a_target_holds_on_new_rows_in_nine_draws_of_ten_whatever_is_escalated(target, rows):
     rng, label, reached = np.random.default_rng(0), LABELS.index(target.label), []
     new = drawn(20_000, rng)
-    for _ in range(80):
+    for _ in range(draws := 100_000 // rows):
         policy = with_targets(drawn(rows, rng), [target], LABELS)
         if policy.targets["asked"][0]["bound"] >= target.share:
             counts = [counts_of(new.under(policy), share) for share in (0, 0.3, 1)]
             wholes = (c.actual if target.measure == "recall" else c.given for c in counts)
             reached.append([c.hits[label] / n[label] for c, n in zip(counts, wholes, strict=True)])
-    assert len(reached) > 60
+    assert len(reached) > 0.75 * draws
     assert np.mean(np.array(reached) >= target.share, 0).min() >= 0.9
     assert (
         np.median(np.array(reached)[:, 0]) < target.share + 0.15

@@ -1,6 +1,6 @@
 """`skim.tflite`: raw text in; scores, gate, escalate and familiarity out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from keras_skim.conversion.converter import constants, convert, dense, info_outputs, int8_columns
 from keras_skim.conversion.metadata import add_metadata, with_labels
+from keras_skim.conversion.phrase_table import PhraseTable
 from keras_skim.conversion.skim_outputs import SkimOutputs
+from keras_skim.data.rows import Rows
 from keras_skim.models.tokenizer import owners
 from keras_skim.models.word_table import PADDING
 from keras_skim.policy.policy import Policy
@@ -29,6 +31,7 @@ def convert_skim(
     policy: Policy,
     threshold: float,
     info: Mapping[str, Any],
+    must_pass: Rows | None = None,
 ) -> bytes:
     """Convert a model from `add_gate` whose embeddings are folded.
 
@@ -39,9 +42,14 @@ def convert_skim(
         policy: It must have the skim model's familiarity. Its numbers can be changed later.
         threshold: A text is escalated when its gate is above this.
         info: What `serving_info` gives.
+        must_pass: Phrases that the file answers from a table.
     """
     ordinary = model.get_layer("logits").units - policy.learned_unknown
-    graph = _Graph(model, typicality, SkimOutputs(policy, ordinary))
+    phrases = None
+    if must_pass:
+        answers, folding = must_pass.flags(info["labels"]), model.get_layer("tokenizer").folding
+        phrases = PhraseTable(must_pass.texts, answers, policy.unknown, folding)
+    graph = _Graph(model, typicality, SkimOutputs(policy, ordinary), phrases)
     text = tf.TensorSpec([None], tf.int32, name="text")
 
     # Signatures are sorted by name, and bindings without signatures run the first.
@@ -70,6 +78,12 @@ def convert_skim(
     }
     content = convert(signatures, names=graph.outputs.names, finish=_for_bindings)
     return with_labels(with_decisions(content, policy, threshold), info["labels"])
+
+
+def lengths(model: keras.Model, texts: Sequence[str]) -> NDArray[np.int_]:
+    """Return each text's length as the file counts it: its words, and its pairs that have an id."""
+    tokenizer = model.get_layer("tokenizer")
+    return np.array([np.sum(ids < tokenizer.first_ngram) for ids in tokenizer.tokenize(texts)])
 
 
 def round_tables(model: keras.Model) -> None:
@@ -102,8 +116,13 @@ class _Graph:
     """
 
     def __init__(
-        self, model: keras.Model, typicality: NDArray[np.int8], outputs: SkimOutputs
+        self,
+        model: keras.Model,
+        typicality: NDArray[np.int8],
+        outputs: SkimOutputs,
+        phrases: PhraseTable | None,
     ) -> None:
+        self._phrases = phrases
         self._model, self._tokenizer, self.outputs = model, model.get_layer("tokenizer"), outputs
         self._pooling = model.get_layer("trunk").get_layer("pooling")
         self._halves = self._pooling.first_pair is not None
@@ -127,7 +146,11 @@ class _Graph:
             return tf.reshape(total, [1, 2 * vectors.shape[1]]), peak
 
         outputs = self._outputs(tf.concat([*columns, *(ids for ids, _ in ngrams)], 0), pool)
-        return {name: tf.reshape(value, value.shape[-1:]) for name, value in outputs.items()}
+        outputs = self._phrases.one(text, outputs) if self._phrases else outputs
+        return {
+            name: tf.reshape(value, [value.shape[-1] or 1])
+            for name, value in self.outputs.with_escalate(outputs).items()
+        }
 
     def packed(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
         """Return the outputs for texts end to end."""
@@ -154,24 +177,26 @@ class _Graph:
             )
             return tf.reshape(total, [-1, 2 * vectors.shape[1]]), peak
 
-        return self._outputs(tf.concat([words, *(ids for ids, _ in parts)], 0), pool)
+        outputs = self._outputs(tf.concat([words, *(ids for ids, _ in parts)], 0), pool)
+        outputs = self._phrases.packed(text, outputs) if self._phrases else outputs
+        return self.outputs.with_escalate(outputs)
 
     def _outputs(self, ids: tf.Tensor, pool: _Pool) -> dict[str, tf.Tensor]:
         layers = (layer for layer in self._model.layers if layer.name.endswith("trunk"))
         trunks = {layer.name: self._trunk(layer, ids, pool) for layer in layers}
-        features, typicality = trunks["trunk"]
+        features, typicality, length = trunks["trunk"]
         kernel, bias = self.outputs.last_layer(*constants(self._model.get_layer("logits")))
         head = None
         if isinstance(gate := self._model.get_layer("gate"), keras.Model):
-            head, _ = trunks.get("gate_trunk", trunks["trunk"])
+            head = trunks.get("gate_trunk", trunks["trunk"])[0]
             for layer in gate.layers:
                 head = dense(layer, head) if isinstance(layer, keras.layers.Dense) else head
-        return self.outputs(features @ kernel + bias, typicality, head)
+        return self.outputs(features @ kernel + bias, typicality, length, head)
 
     def _trunk(
         self, trunk: keras.Model, ids: tf.Tensor, pool: _Pool
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Return the last hidden layer, and the typicality."""
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Return the last hidden layer, the typicality, and the length in words and pairs."""
         # With a scale a column, pooling can run on the integers, and the kernel takes the scales.
         table = constants(trunk.get_layer("embedding"))[0].copy()
         table[PADDING] = 0
@@ -185,4 +210,4 @@ class _Graph:
         blocks = kernel.reshape(-1, len(scales), len(bias)) * scales[:, None]
         kernel = np.pad(blocks, ((0, 0), (0, 3), (0, 0))).reshape(-1, len(bias))
         features = hidden.activation(self._pooling.join(total, count, peak) @ kernel + bias)
-        return features, total @ column[:, -2:] / count
+        return features, total @ column[:, -2:] / count, count

@@ -12,6 +12,7 @@ from keras_skim.policy.policy import UNFAMILIAR_GATE, Policy
 from keras_skim.runtime.skim_file import constant_name
 
 _UNITS = 4
+_FAR_LONGER = 2  # A text this many times the usual length is escalated like an unfamiliar one.
 
 
 class SkimOutputs:
@@ -46,9 +47,12 @@ class SkimOutputs:
         return kernel - next(centres), bias - next(centres)
 
     def __call__(
-        self, logits: tf.Tensor, typicality: tf.Tensor, head: tf.Tensor | None
+        self, logits: tf.Tensor, typicality: tf.Tensor, length: tf.Tensor, head: tf.Tensor | None
     ) -> dict[str, tf.Tensor]:
-        """Return `[texts, labels]` and `[texts]` outputs. `head` is `[texts, 1]`."""
+        """Return `[texts, labels]` and `[texts]` outputs, all but `escalate`.
+
+        `length` and `head` are `[texts, 1]`.
+        """
         policy, held = self._policy, self.placeholders
         activation = tf.sigmoid if policy.multilabel else tf.nn.softmax
         unknown = [activation(logits)[:, -1:]] if policy.learned_unknown else []
@@ -57,19 +61,25 @@ class SkimOutputs:
         units = tf.nn.relu(signals @ held["familiarity_kernel"].T + held["familiarity_bias"])
         familiar = units @ held["familiarity_weights"].T
 
+        shifted, usual = logits + held["offsets"], familiar
+        if policy.usual_length:
+            # Summing over a longer text would give more confidence, though each word says less.
+            ratio = policy.usual_length / length
+            shifted *= tf.minimum(ratio, 1)
+            logits, usual = shifted - held["offsets"], tf.minimum(familiar, ratio - 1 / _FAR_LONGER)
         decide = self._several if policy.multilabel else self._one
-        outputs, sure = decide(logits, logits + held["offsets"], familiar)
+        outputs, sure = decide(logits, shifted, familiar)
         if head is not None:
             sure += held["head_share"] * (1 - tf.reshape(head, [-1]) - sure)
-        familiar = tf.reshape(familiar, [-1])
-        unfamiliar = familiar < held["unfamiliar_below"]
-        gate = 1 - tf.where(unfamiliar, (1 - UNFAMILIAR_GATE) / (1 - familiar), sure)
-        return {
-            **outputs,
-            "gate": gate,
-            "escalate": tf.cast(gate > held["threshold"], tf.int32),
-            "familiarity": tf.sigmoid(familiar),
-        }
+        usual = tf.reshape(usual, [-1])  # Under zero, the text is unfamiliar or far too long.
+        high = (1 - UNFAMILIAR_GATE) / (1 - usual)
+        gate = 1 - tf.where(usual < held["unfamiliar_below"], high, sure)
+        return {**outputs, "gate": gate, "familiarity": tf.sigmoid(tf.reshape(familiar, [-1]))}
+
+    def with_escalate(self, outputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        """Add the output that compares the gate with the threshold."""
+        fired = outputs["gate"] > self.placeholders["threshold"]
+        return {**outputs, "escalate": tf.cast(fired, tf.int32)}
 
     def _one(
         self, logits: tf.Tensor, shifted: tf.Tensor, familiar: tf.Tensor

@@ -174,7 +174,8 @@ def calibrate(
 
     if threshold is None or rule.targets:
         threshold = rule.threshold.choose(outcomes)
-    threshold, record = float(np.float32(threshold)), ThresholdRecord(rule.threshold)
+    threshold = float(np.float32(max(threshold, policy.lowest_threshold)))
+    record = ThresholdRecord(rule.threshold)
     if policy.llm:
         record = replace(record, llm={"threshold": policy.llm.threshold})
         if outcomes.reader.probabilities.size:

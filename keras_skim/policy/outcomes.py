@@ -96,7 +96,7 @@ class Outcomes:
     @cached_property
     def escalated(self) -> Answers:
         """What each row gets if it is escalated."""
-        return self.policy.escalated(self.logits, self.familiar, self.reader)
+        return self.policy.escalated(self.logits, self.familiar, self.reader, self.texts)
 
     @cached_property
     def flags(self) -> Flags:

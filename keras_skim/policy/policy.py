@@ -1,6 +1,6 @@
 """The policy, which makes answers of the two models' probabilities."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -9,11 +9,13 @@ import numpy as np
 from keras_skim.metrics.tradeoff import ESCALATE_EVERYTHING, ESCALATE_NOTHING, Floats
 from keras_skim.policy.answers import Answers, Scores
 from keras_skim.policy.familiarity import Familiarity, signals
+from keras_skim.policy.phrases import phrase_key
 from keras_skim.policy.task import Task, logit, sigmoid, task_for
 
 # An unfamiliar text's gate is above this, and the higher the less familiar the text is. It nears 1
 # slowly, so that float32 can rank such texts, and a share of them can be escalated.
 UNFAMILIAR_GATE = 0.99
+_KNOWN = 6.0  # The logit of the familiarity that a training text gets if it would be unknown.
 
 
 class Weights(NamedTuple):
@@ -24,6 +26,8 @@ class Weights(NamedTuple):
 
 
 READER_ALONE = Weights()
+# These stand beside `policy` in `model.json`, since 0.4.0 refuses a key inside it that it lacks.
+_SINCE_0_5 = ("usual_length", "must_pass", "known_texts")
 
 
 class LLMStage(NamedTuple):
@@ -64,6 +68,12 @@ class Policy:
         reject: The share of ordinary texts that may be unfamiliar.
         targets: A record of the targets for recall and precision, and of what they cost.
         llm: The stage after the reader, if there is an LLM behind it.
+        usual_length: The most words and pairs that nearly every training text has. The skim file
+            is the less sure of a text the further beyond this it goes, and escalates one that is
+            twice as long. None for no limit.
+        must_pass: How many phrases the skim file answers from a table.
+        known_texts: The `phrase_key` of each training text that must never get the unknown label.
+            They stay on the server.
     """
 
     multilabel: bool = False
@@ -80,6 +90,9 @@ class Policy:
     reject: float = 0
     targets: dict[str, Any] = field(default_factory=dict)
     llm: LLMStage | None = None
+    usual_length: float | None = None
+    must_pass: int = 0
+    known_texts: frozenset[str] = field(default=frozenset(), repr=False)
 
     @classmethod
     def from_json(cls, manifest: Mapping[str, Any]) -> Self:
@@ -88,15 +101,19 @@ class Policy:
         for name in ("skim_familiarity", "reader_familiarity"):
             parts[name] = parts.get(name) and Familiarity(**parts[name])
         parts["llm"] = parts.get("llm") and LLMStage(**parts["llm"])
+        parts |= {name: manifest[name] for name in _SINCE_0_5 if name in manifest}
+        parts["known_texts"] = frozenset(str(parts.get("known_texts", "")).split())
         weights = Weights(*(float(manifest["weights"][name]) for name in Weights._fields))
         return cls(**parts, weights=weights)
 
     def to_json(self) -> dict[str, Any]:
         """Return the entries of `model.json` that hold the policy."""
-        parts = asdict(self)
-        if stage := parts.pop("llm"):  # 0.4.0 refuses a key that it does not know.
+        parts = asdict(replace(self, known_texts=frozenset()))
+        parts["known_texts"] = " ".join(sorted(self.known_texts))
+        if stage := parts.pop("llm"):
             parts["llm"] = stage._asdict()
-        return {"weights": parts.pop("weights")._asdict(), "policy": parts}
+        newer = {name: value for name in _SINCE_0_5 if (value := parts.pop(name))}
+        return {"weights": parts.pop("weights")._asdict(), "policy": parts, **newer}
 
     @property
     def task(self) -> Task:
@@ -112,6 +129,11 @@ class Policy:
     def highest_threshold(self) -> float:
         """The highest threshold that still escalates the texts that always should be."""
         return UNFAMILIAR_GATE if self.escalates_unfamiliar else ESCALATE_NOTHING
+
+    @property
+    def lowest_threshold(self) -> float:
+        """The lowest threshold that keeps the must-pass phrases on the device. Their gate is 0."""
+        return 0 if self.must_pass else ESCALATE_EVERYTHING
 
     def answers_as(self, other: "Policy") -> bool:
         """Tell whether another policy of the same model gives every text the same outputs."""
@@ -184,9 +206,15 @@ class Policy:
         unfamiliar = self.escalates_unfamiliar & (familiar < 0)
         return answers._replace(gate=np.where(unfamiliar, high, gate))
 
-    def escalated(self, skim: Floats, familiar: Floats, reader: Scores) -> Answers:
+    def escalated(
+        self, skim: Floats, familiar: Floats, reader: Scores, texts: Sequence[str]
+    ) -> Answers:
         """Return the answers that texts get when they are escalated."""
         logits, familiar = self.escalated_logits(skim, familiar, reader)
+        if self.known_texts:
+            pairs = zip(familiar, texts, strict=True)
+            own = [value < 0 and phrase_key(text) in self.known_texts for value, text in pairs]
+            familiar = np.where(own, _KNOWN, familiar)
         return self._decide(logits, self.reader_offsets, familiar)
 
     def escalated_logits(

@@ -42,7 +42,7 @@ class Escalation:
         skim, familiar = policy.recovered(self.answers.scores[rows], self.answers.familiarity[rows])
         asked = np.arange(len(rows))
         if read is not None:
-            self._put(rows, policy.escalated(skim, familiar, read), READER)
+            self._put(rows, policy.escalated(skim, familiar, read, texts), READER)
             if not policy.llm:
                 return
             asked = asked[policy.llm_gate(skim, familiar, read) > policy.llm.threshold]
@@ -54,7 +54,8 @@ class Escalation:
             yield int(rows[one[0]])
             if not np.isnan(reply := next(replies)[None]).any():
                 scores = Scores(reply) if read is None else read.take(one)._replace(llm=reply)
-                self._put(rows[one], policy.escalated(skim[one], familiar[one], scores), LLM)
+                answer = policy.escalated(skim[one], familiar[one], scores, [texts[one[0]]])
+                self._put(rows[one], answer, LLM)
 
     def _put(self, rows: Positions, new: Answers, source: Any) -> None:
         given = ~np.isnan(new.scores[:, 0])

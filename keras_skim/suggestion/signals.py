@@ -58,11 +58,11 @@ def signals_of(texts: Sequence[str], model: Model) -> Signals:
     logits, familiar = policy.recovered(skim.scores, skim.familiarity)
     if isinstance(reader, EncoderReader):
         read, vectors, fit = reader.embed(_blocks(texts))
-        answers = _escalating(skim, policy.escalated(logits, familiar, read))
+        answers = _escalating(skim, policy.escalated(logits, familiar, read, texts))
     else:
         if isinstance(reader, BiLSTMReader | TransformerReader):
             read = Scores(np.concatenate([reader(block) for block in _blocks(texts)]))
-            answers = _escalating(skim, policy.escalated(logits, familiar, read))
+            answers = _escalating(skim, policy.escalated(logits, familiar, read, texts))
         else:
             read, answers = Scores(policy.task.probabilities(logits)), skim
         # A model from before 0.4.0 has no familiarity, so its best score decides alone.
