@@ -12,8 +12,8 @@ from collections.abc import Callable
 import numpy as np
 
 import keras_skim
+from keras_skim.data.sampling import hold_out
 from keras_skim.data.sources import load
-from keras_skim.data.splits import hold_out
 
 _LATIN = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 _BOLD = {ord(letter): 0x1D400 + n for n, letter in enumerate(_LATIN)}

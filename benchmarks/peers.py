@@ -18,7 +18,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from keras_skim.data.rows import Rows
-from keras_skim.data.splits import Splits, hold_out
+from keras_skim.data.sampling import hold_out
+from keras_skim.data.splits import Splits
 from keras_skim.metrics.classes import Counts
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.pretrained.encoders import choose_encoder
@@ -108,11 +109,11 @@ def train_fasttext(data: Splits) -> tuple[Any, int]:
                 _fasttext_file(Path(folder), rows, data.labels),
                 lr=setting[0],
                 epoch=setting[1],
-                bucket=400_000 if data.folded else 2_000_000,
+                bucket=400_000 if data.fold_of else 2_000_000,
                 **_FASTTEXT,
             )
 
-        grid = [(0.1, 5), (0.5, 5), (0.5, 25), (1.0, 50), *[(1.0, 200)] * data.folded]
+        grid = [(0.1, 5), (0.5, 5), (0.5, 25), (1.0, 50), *[(1.0, 200)] * bool(data.fold_of)]
         model = _best(fit, grid, lambda model, rows: _accuracy(model, rows, data.labels), data)
         model.quantize(str(source), qnorm=True, retrain=True, cutoff=50_000, thread=1, verbose=0)
         model.save_model(str(saved))
@@ -136,7 +137,7 @@ def encoder_regression(data: Splits) -> dict[str, float]:
     from keras_skim.training.prepare.encoder import Encoder
 
     texts = (data.train + data.valid + data.test).texts
-    means = np.hsplit(Encoder(choose_encoder(data.train.texts)[0]).encode(texts).means, 2)[1]
+    means = np.hsplit(Encoder(choose_encoder(data.train.texts)[0]).encode(texts), 2)[1]
     state = dict(zip(texts, means, strict=True))
 
     def fit(rows: Rows, c: float) -> Any:
@@ -156,7 +157,7 @@ def _best(
     data: Splits,
 ) -> Any:
     """Choose a setting on validation rows. A small set lends a fifth, and then all of it trains."""
-    if not data.folded:
+    if not data.fold_of:
         return max((fit(data.examples(), s) for s in grid), key=lambda m: score(m, data.valid))
     train, valid = hold_out(data.train, len(data.train) / 5, seed=0)
     return fit(data.train, max(grid, key=lambda setting: score(fit(train, setting), valid)))

@@ -19,7 +19,7 @@ from peers import encoder_regression, quantized_fasttext, tfidf_svm
 from keras_skim.api import fit_data
 from keras_skim.data.rows import DataSet, Rows
 from keras_skim.data.sources import load
-from keras_skim.data.splits import split
+from keras_skim.data.splits import by_folds, split
 from keras_skim.options import Options
 
 SETS = ["banking77", "hwu64", "hint3_curekart", "sst", "emotion", "trec"]
@@ -42,7 +42,7 @@ def measure(train: Rows, test: Rows, seed: int, kept: Path) -> dict[str, float]:
         run |= {"Skim, out of fold": out_of_fold["skim"], "All, out of fold": out_of_fold["reader"]}
         run |= {"Default threshold": accuracy["cascade"], "which escalates": figures["escalated"]}
         if seed == 0:
-            rows = split(data, seed, folds=True)
+            rows = split(data, seed, splitter=by_folds)
             run |= {name: peer(rows)["accuracy"] for name, peer in PEERS.items()}
         kept.parent.mkdir(parents=True, exist_ok=True)
         kept.write_text(json.dumps(run))

@@ -48,6 +48,8 @@ class SkimClassifier(ClassifierMixin, BaseEstimator):
         max_size: int | str | None = None,
         reader: str | TextFunction = "auto",
         teacher: str | TextFunction | None = None,
+        synthetic: int | None = None,
+        generator: str = "local",
         unknown: str | int | None = None,
         reject: float | None = None,
         recall: Mapping[Any, float] | None = None,
@@ -60,6 +62,7 @@ class SkimClassifier(ClassifierMixin, BaseEstimator):
         self.pooling, self.gate, self.escalate, self.max_loss = pooling, gate, escalate, max_loss
         self.max_size, self.reader, self.teacher = max_size, reader, teacher
         self.unknown, self.reject, self.recall, self.precision = unknown, reject, recall, precision
+        self.synthetic, self.generator = synthetic, generator
         self.descriptions, self.llm_url, self.llm_limit = descriptions, llm_url, llm_limit
 
     def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:

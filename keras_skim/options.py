@@ -23,6 +23,7 @@ DEFAULT_SIZE = 2_000_000
 SMALLEST_SIZE = 250_000
 _UNITS = {"": 1, "k": 1000, "m": 1000**2, "ki": 1024, "mi": 1024**2, "g": 1000**3}
 DEFAULT_REJECT = 0.05
+MOST_SYNTHETIC = 200_000
 LLM_PREFIX, DEFAULT_LLM_LIMIT = "llm:", 5_000
 
 
@@ -59,6 +60,9 @@ class Options:
             encoder, unless `vectors`, `pooling`, `teacher` or the recipe asks for the BiLSTM.
         teacher: The same, or `none`. It teaches the skim model and the BiLSTM. By default a
             pretrained reader teaches, and a function, which may charge for each call, does not.
+        synthetic: How many synthetic texts to write for the skim model to learn from. By default
+            the data decides. With 0, no generator is downloaded.
+        generator: What writes them: `local`, a small English model, or `llm:MODEL`.
         unknown: The label for a text that fits no other. It need have no rows.
         reject: The share of ordinary texts that may get that label: 0.05 by default.
         recall: The least recall of some labels, such as `{"hate": 0.7}`.
@@ -78,6 +82,8 @@ class Options:
     max_size: int | None = None
     reader: str | TextFunction = "auto"
     teacher: str | TextFunction | None = None
+    synthetic: int | None = None
+    generator: str = "local"
     unknown: str | None = None
     reject: float | None = None
     recall: Mapping[str, float] = field(default_factory=dict)
@@ -119,6 +125,11 @@ class Options:
         others = self.reader not in ("auto", *llms) or self.teacher not in (None, "none", *llms)
         return self.recipe == "default" and not (self.vectors or self.pooling or others)
 
+    @property
+    def wants_synthetic(self) -> bool:
+        """Whether an option asks for synthetic texts."""
+        return self.generator != "local" if self.synthetic is None else self.synthetic > 0
+
     def __post_init__(self) -> None:
         check_choice("recipe", self.recipe, get_args(RecipeName))
         if self.pooling is not None:
@@ -132,12 +143,18 @@ class Options:
             raise SkimError("--reject is a fraction above 0, up to 0.5: write 5% as 0.05.")
         if self.llm_share is not None:
             check_llm_share(self.llm_share, self.escalate, self.max_loss)
-        if LLM_PREFIX in self.llms.values():
+        if self.generator != "local" and not self.generator.startswith(LLM_PREFIX):
+            raise SkimError(f"--generator must be local or llm:MODEL, not {self.generator!r:.60}.")
+        if self.synthetic is not None and not 0 <= self.synthetic <= MOST_SYNTHETIC:
+            raise SkimError(f"--synthetic is a number of texts, from 0 to {MOST_SYNTHETIC:,}.")
+        if self.wants_synthetic and (self.recipe == "paper" or self.teacher == "none"):
+            raise SkimError("Synthetic texts need the default recipe, and no --teacher none.")
+        if LLM_PREFIX in (*self.llms.values(), self.generator):
             raise SkimError("Name the chat model after llm:, as its API does.")
-        if bool(self.llms) != (self.llm_url is not None):
+        if (bool(self.llms) or self.generator != "local") != (self.llm_url is not None):
             raise SkimError(
-                "--reader llm:MODEL or --teacher llm:MODEL goes with --llm-url, the address of its "
-                "API, such as http://127.0.0.1:8080/v1. There is no default."
+                "llm:MODEL, as the reader, teacher or generator, goes with --llm-url, the address "
+                "of its API, such as http://127.0.0.1:8080/v1. There is no default."
             )
         if not 0 <= self.seed < 2**31:
             raise SkimError(f"--seed must be between 0 and {2**31 - 1}.")
@@ -279,6 +296,8 @@ _CONVERTERS: dict[str, Callable[[str, Any], Any]] = {
     "max_size": checked_size,
     "reader": _model,
     "teacher": _model,
+    "synthetic": _integer,
+    "generator": _name,
     "unknown": _label,
     "llm_url": _name,
     "llm_share": checked_number,

@@ -68,6 +68,19 @@ from keras_skim.terminal import command_line, printable
     help="More texts for the teacher to label: a .txt file, a table, or a folder that serve "
     "--capture wrote. Repeatable.",
 )
+@click.option(
+    "--synthetic",
+    type=int,
+    metavar="N",
+    help="How many synthetic texts to write, so that the device can answer more texts by itself. "
+    "By default the data decides. With 0, no generator is downloaded.",
+)
+@click.option(
+    "--generator",
+    default=Options.generator,
+    metavar="local|llm:MODEL",
+    help="What writes them: a small English model on this computer, or a chat model at --llm-url.",
+)
 @cli.llm_url_option
 @cli.llm_limit_option
 @click.option("--unknown", metavar="LABEL", help="Answer this to a text that fits no other label.")

@@ -122,7 +122,8 @@ def tiny(tiny_source, monkeypatch, tmp_path_factory):
 
     monkeypatch.setenv("KERAS_SKIM_CACHE", str(tmp_path_factory.getbasetemp() / "tiny-cache"))
     monkeypatch.setattr(plan, "choose_encoder", lambda _: (tiny_source, 0.0))
-    monkeypatch.setattr(settings, "FEW_SHOT", replace(settings.FEW_SHOT, steps=200))
+    monkeypatch.setattr(settings, "STUDENT", replace(settings.STUDENT, steps=200))
+    monkeypatch.setattr(settings, "SYNTHETIC", replace(settings.SYNTHETIC, most_texts=0))
 
 
 @pytest.fixture
@@ -136,14 +137,11 @@ def quick(monkeypatch):
     """Cut every schedule to two short rounds. The `trained` model has the adversarial pass."""
     from keras_skim.training import settings
 
-    for name in (
-        "DEFAULT_SKIM",
-        "DEFAULT_READER",
-        "PAPER_SKIM",
-        "PAPER_READER",
-        "STUDENT_SKIM",
-        "STUDENT_READER",
-    ):
+    monkeypatch.setattr(settings, "STUDENT", replace(settings.STUDENT, steps=200))
+    monkeypatch.setattr(
+        settings, "PAPER_SCHEDULE", replace(settings.PAPER_SCHEDULE, max_rounds=2, round_steps=30)
+    )
+    for name in ("DEFAULT_READER", "PAPER_READER", "STUDENT_READER"):
         old = getattr(settings, name)
         short = replace(old.schedule, max_rounds=2, round_steps=30, adversarial=0)
         monkeypatch.setattr(settings, name, replace(old, schedule=short))

@@ -76,7 +76,7 @@ def test_they_are_found_in_a_large_set_too():
     *columns, changed = with_errors(1000)
     rows, labels = Rows(*columns), ["blame", "praise", "question"]
     suspects = label_errors(
-        rows, rows, out_of_fold_scores(rows, labels, SINGLE_LABEL, 0), labels, SINGLE_LABEL
+        rows, rows, out_of_fold_scores(rows, labels, SINGLE_LABEL), labels, SINGLE_LABEL
     )
     assert len(
         {suspect.origin.row - 1 for suspect in suspects[: len(changed)]} & changed

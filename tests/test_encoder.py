@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,18 +9,16 @@ from conftest import report_of, save_csv, toy_rows, verb
 
 import keras_skim
 from keras_skim.data import splits
-from keras_skim.data.rows import Rows
 from keras_skim.data.sources import STARTER, load
 from keras_skim.options import Options
 from keras_skim.policy.task import SINGLE_LABEL
 from keras_skim.pretrained.encoders import ENGLISH, MULTILINGUAL, choose_encoder
-from keras_skim.readers.sentence_encoder import unarchive
 from keras_skim.text.look_alikes import look_alikes
 from keras_skim.text.normalization import Normalizer, emoji_names
 from keras_skim.training import settings
+from keras_skim.training.prepare.encoder import Encoder
 from keras_skim.training.reader import kernel_ridge
-from keras_skim.training.reader.kernel_ridge import Sample, fit_on_anchors, fit_with_folds
-from keras_skim.training.skim.vocabulary import Vocabulary
+from keras_skim.training.reader.kernel_ridge import Sample, fit_head
 
 ENGLISH_TEXTS = load(STARTER).train.texts[:200]
 NEW_TEXTS, NEW_LABELS = toy_rows(200, seed=5)
@@ -75,25 +72,6 @@ def test_the_normalizer_undoes_disguises_and_leaves_russian_and_known_words():
     assert plain("Это сор") == "Это сор"
 
 
-@pytest.mark.parametrize("source", ["none", "minilm"])
-def test_only_public_words_and_what_three_texts_hold_get_rows_in_the_skim_model(source):
-    texts = [*toy_rows(60)[0], "Zorblat volcano", "ZORBLAT  volcano", "a zorblat", "qwertix 481516"]
-    texts += [f"{n} flimzap now" for n in "xyz"]
-    rows = Rows(texts, ["a", "b"] * 33 + ["a"])
-    vocabulary = Vocabulary(texts, source)
-    tokenizer = vocabulary.skim_tokenizer(40_000, rows)
-    assert {"zorblat", "qwertix", "481516"} <= set(vocabulary.tokenizer().words)
-    assert {"zorblat", "qwertix", "481516", "flimzap"} & set(tokenizer.words) == {"flimzap"}
-    assert ("volcano" in tokenizer.words) == (source == "minilm")
-    assert {"orbl", "wert", "limz"} & set(tokenizer.ngrams) == {"limz"}
-    assert (
-        min(
-            vocabulary.texts_holding(tokenizer, texts)[tokenizer.first_pair : tokenizer.first_ngram]
-        )
-        >= 3
-    )
-
-
 def clusters(count, seed):
     rng = np.random.default_rng(seed)
     labels = rng.integers(3, size=count)
@@ -102,19 +80,40 @@ def clusters(count, seed):
     return Sample(texts, means.astype(np.float32), np.eye(3, dtype=np.float32)[labels])
 
 
-def test_a_folds_head_has_not_seen_its_rows():
+def test_a_folds_head_does_not_depend_on_that_folds_labels(monkeypatch):
+    monkeypatch.setattr(kernel_ridge, "_best_settings", lambda *_: (0.5, 0.1, 1, 0))
     rows, folds = clusters(90, 0), np.arange(90) % 3
-    head = fit_with_folds(rows, folds, SINGLE_LABEL)
-    assert [not head.dual[folds == fold, fold].any() for fold in range(3)] == [True] * 3
-    assert head.dual[:, -1].all()
+    relabelled = rows.targets.copy()
+    relabelled[folds == 1] = relabelled[folds == 1][::-1]
+    first, second = (
+        fit_head(sample, folds, 4, SINGLE_LABEL).logits(rows.texts, rows.means)
+        for sample in (rows, rows._replace(targets=relabelled))
+    )
+    assert (np.abs(first - second).max((0, 2)) < 0.01).tolist() == [False, True, False, False]
 
 
 def test_few_anchors_stand_for_many_rows(monkeypatch):
-    rows, valid, new = clusters(1500, 0), clusters(200, 1), clusters(1000, 2)
+    rows, new = clusters(1500, 0), clusters(1000, 2)
     monkeypatch.setattr(kernel_ridge, "_MOST_ANCHORS", 100)
-    head = fit_on_anchors(rows, valid, seed=0, task=SINGLE_LABEL)
-    assert head.dual.shape == (100, 3)
-    assert np.mean(head.logits(new.texts, new.means).argmax(1) == new.targets.argmax(1)) > 0.9
+    head = fit_head(rows, np.full(1500, splits.NO_FOLD), 1, SINGLE_LABEL)
+    assert head.dual.shape == (100, 1, 3)
+    assert np.mean(head.logits(new.texts, new.means)[:, 0].argmax(1) == new.targets.argmax(1)) > 0.9
+
+
+def test_a_damaged_file_in_the_cache_is_made_again(tiny_source, own_cache):
+    expected = Encoder(tiny_source).encode(["the map is great"])
+    (path,) = own_cache.glob("encoders/*")
+    whole = path.read_bytes()
+    for damaged in (whole[: len(whole) // 2], whole[:99] + b"!" + whole[100:]):
+        path.write_bytes(damaged)
+        assert (Encoder(tiny_source).encode(["the map is great"]) == expected).all()
+        assert path.read_bytes() != damaged
+
+
+def test_a_cache_that_cannot_be_written_names_its_variable(tiny_source, own_cache):
+    own_cache.write_text("A file, where the folder should be.")
+    with pytest.raises(keras_skim.SkimError, match="KERAS_SKIM_CACHE"):
+        Encoder(tiny_source)
 
 
 @pytest.mark.usefixtures("tiny")
@@ -139,22 +138,8 @@ def test_given_parts_and_the_promise_keep_their_own_rows():
 
 
 @pytest.mark.usefixtures("tiny", "quick")
-def test_many_rows_get_a_bilstm_over_the_states_where_order_matters(monkeypatch):
-    monkeypatch.setattr(splits, "MOST_TEXTS_WITH_FOLDS", 500)
-    cascade = keras_skim.fit(*toy_rows(700))
-    assert "a kernel head and a BiLSTM" in report_of(cascade)["notes"][0]
-    assert "bilstm" in unarchive(cascade.files.reader)[1]
-    assert (
-        np.mean(np.array([r.label for r in cascade.predict(NEW_TEXTS, "reader")]) == NEW_LABELS)
-        > 0.95
-    )
-
-
-@pytest.mark.usefixtures("tiny", "quick")
-def test_too_much_text_to_encode_gets_the_plain_bilstm_unless_the_encoder_clearly_wins(monkeypatch):
-    monkeypatch.setattr(splits, "MOST_TEXTS_WITH_FOLDS", 100)
-    little = replace(settings.ENCODER_READER, most_pieces=1000, probe_pieces=200)
-    monkeypatch.setattr(settings, "ENCODER_READER", little)
+def test_too_much_text_to_encode_gets_the_bilstm(monkeypatch):
+    monkeypatch.setattr(settings, "MOST_PIECES", 100)
     cascade = keras_skim.fit(*toy_rows(400))
     assert cascade.info.reader == "bilstm"
-    assert report_of(cascade)["notes"][0].startswith("Reader: the plain BiLSTM")
+    assert report_of(cascade)["notes"][0].startswith("Reader: the BiLSTM, since")

@@ -16,8 +16,8 @@ from conftest import save_csv, verb
 import keras_skim
 import keras_skim.models
 from keras_skim import Cascade
+from keras_skim.data.sampling import hold_out
 from keras_skim.data.sources import STARTER, load
-from keras_skim.data.splits import hold_out
 from keras_skim.text import encode
 
 NEW, ROWS = hold_out(load(STARTER).train, 300, seed=0)
@@ -39,7 +39,14 @@ def run(tmp_path_factory):
         texts + [texts[HOLDERS[NAMES[0]]]] * 3,
         ROWS.labels + [ROWS.labels[HOLDERS[NAMES[0]]]] * 3,
     )
-    done = verb("train", save_csv(folder / "few.csv", texts, labels), "--out", folder / "model")
+    done = verb(
+        "train",
+        save_csv(folder / "few.csv", texts, labels),
+        "--out",
+        folder / "model",
+        "--synthetic",
+        320,
+    )
     assert done.returncode == 0, done.stderr
     return folder / "model", done
 

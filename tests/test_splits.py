@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import numpy as np
@@ -7,7 +8,8 @@ from hypothesis import strategies as st
 
 from keras_skim import SkimError
 from keras_skim.data.rows import DataSet, Rows
-from keras_skim.data.splits import split
+from keras_skim.data.sources import STARTER, load
+from keras_skim.data.splits import NO_FOLD, by_folds, by_holdout, split
 from keras_skim.training.loop.batches import bucketed
 
 
@@ -83,6 +85,55 @@ def test_a_treebank_is_split_by_sentence_and_no_phrase_is_on_both_sides():
     assert sorted((kept + held).texts) == sorted(parts.examples().texts)
     assert all(f"part of {text}" in held.texts for text in held.texts if text.startswith("text"))
     assert "held 0" not in parts.examples().texts
+
+
+SENTENCES = load(STARTER).train
+
+
+@pytest.mark.parametrize("splitter", [by_folds, by_holdout])
+def test_near_copies_are_held_out_together_and_counted(splitter):
+    plain = SENTENCES.take(n for n in range(0, 3000, 20) if len(SENTENCES.texts[n]) > 25)
+    forms = ["{}", "Hi, {}", "{} Thanks", "{}!!"]
+    texts = [form.format(text) for form in forms for text in plain.texts]
+    parts = split(DataSet(Rows(texts, [*plain.labels] * 4)), 0, splitter=splitter)
+    place = dict.fromkeys(parts.valid.texts, "valid") | dict.fromkeys(parts.test.texts, "test")
+    place |= parts.fold_of
+    assert len(set(place.values())) >= 2
+    assert all(len({place.get(form.format(text)) for form in forms}) == 1 for text in plain.texts)
+    groups = int(re.search(r"form (\d+) groups of near-copies", parts.notes[0])[1])
+    assert groups == pytest.approx(len(plain), abs=2)
+
+
+def test_rows_that_are_all_near_copies_still_train_and_the_note_says_what_that_means():
+    texts = [
+        f"this is my {word} review of the thing, number {n}"
+        for n in range(9)
+        for word in ("wonderfully glowing", "horribly scathing")
+    ]
+    parts = split(DataSet(Rows(texts, ["a", "b"] * 9)), 0, splitter=by_folds)
+    assert (parts.fits, "only for more copies" in parts.notes[0]) == (6, True)
+
+
+@pytest.mark.parametrize(("count", "fits"), [(2500, 6), (2501, 6), (4000, 5), (13_000, 2)])
+def test_every_row_trains_at_any_size_and_larger_sets_fit_fewer_folds(count, fits):
+    parts = split(DataSet(rows(a=count - 900, b=900)), 0, splitter=by_folds)
+    assert (len(parts.train), parts.fits) == (count, fits)
+    answered, answering = parts.answered()
+    assert len(answered) >= 2450
+    assert NO_FOLD not in answering
+
+
+def test_ten_more_rows_move_few_rows_to_another_fold():
+    before, after = (
+        split(DataSet(SENTENCES.take(range(0, end, 10))), 0, splitter=by_folds).fold_of
+        for end in (3000, 3100)
+    )
+    assert np.mean([after[text] == fold for text, fold in before.items()]) > 0.93
+
+
+def test_many_labels_on_few_rows_are_accepted_where_each_row_has_several():
+    labels = [tuple(f"tag{(3 * row + n) % 300}" for n in range(3)) for row in range(400)]
+    assert len(split(DataSet(Rows(rows(a=400).texts, labels)), 0, splitter=by_folds).labels) == 300
 
 
 def test_an_epoch_has_each_text_once_in_batches_of_similar_length():

@@ -2,28 +2,24 @@
 
 import json
 from contextlib import closing
-from types import SimpleNamespace
+from itertools import chain
 
 import numpy as np
 import pytest
 from conftest import RARE, THINGS, oracle, save_csv, toy_rows
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import softmax
 
 import keras_skim
 from keras_skim import SkimError
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.sources import from_columns, load_unlabelled
 from keras_skim.data.splits import split
-from keras_skim.policy.task import SINGLE_LABEL
 from keras_skim.readers import FunctionReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.training.distill.augmentation import augmented
-from keras_skim.training.distill.distillation import soft_labels
 from keras_skim.training.prepare import unlabelled
 from keras_skim.training.prepare.unlabelled import cut_like, with_unlabelled, without_overlap
-from keras_skim.training.settings import DISTILLATION
 
 SHORT = ["A sentence of about this length, and no more."] * 9
 QUOTE = "The kind of disaster that has to be seen to be believed."
@@ -33,15 +29,14 @@ def test_long_texts_are_cut_into_sentences_and_short_ones_are_not():
     review = (
         "I came for the stars and stayed for the score. No! Really.<br /><br />" + "好看。" * 40
     )
-    pieces = cut_like([review, "Fine. Just fine.", "fine.  JUST fine.", "..."], SHORT)
-    assert pieces[0] == "I came for the stars and stayed for the score."
-    assert pieces[1].startswith("No! Really. 好看。")
-    assert [piece for piece in pieces if "ine" in piece] == ["fine.  JUST fine."]
+    first, later = cut_like([review, "Fine. Just fine.", "fine.  JUST fine.", "..."], SHORT)
+    assert first == ["I came for the stars and stayed for the score.", "fine.  JUST fine."]
+    assert later[0].startswith("No! Really. 好看。")
 
 
 @given(st.text("ab .\n", max_size=900))
 def test_no_piece_is_long_and_none_has_invented_words(text):
-    for piece in cut_like([text], SHORT):
+    for piece in chain(*cut_like([text], SHORT)):
         assert len(piece) <= 150
         assert "".join(piece.split()) in "".join(text.split())
 
@@ -54,6 +49,7 @@ def test_texts_that_quote_a_held_out_text_are_dropped():
         "It has to be seen to be fair.",
         "Brilliant acting.",
     ]
+    assert without_overlap(["मेरा पैसा"], ["मारो पैसे"])  # Only their vowel signs differ.
     assert without_overlap(texts, [QUOTE, "Brilliant.", "我觉得外卖送得真的很快"]) == texts[3:]
 
 
@@ -131,36 +127,20 @@ def test_options_that_cannot_teach_are_refused(options, cause):
         keras_skim.fit(*toy_rows(60), vectors="none", **options)
 
 
-def test_without_a_teacher_the_two_models_together_label_unlabelled_text(quick, capsys):
+def test_without_a_teacher_the_reader_labels_unlabelled_text(quick):
     more = [f"{text} again" for text in toy_rows(300, seed=5)[0]]
     cascade = keras_skim.fit(*toy_rows(600), vectors="none", unlabelled=more, gate="threshold")
-    assert "Skim distilled: kept round" in capsys.readouterr().err
-    assert "reader" not in cascade.info.settings["taught"]
+    assert cascade.info.settings["taught"] == ["skim"]
     assert 200 < cascade.info.settings["unlabelled"] <= 300
 
 
-def test_only_a_teacher_that_beats_the_skim_model_gives_soft_labels():
-    data = split(from_columns(*toy_rows(300)), 0)
-    truth = dict(zip(*toy_rows(300), strict=True))
+def test_a_teacher_that_is_no_better_than_a_bag_of_words_teaches_nothing(quick, capsys):
+    def guessing(texts):
+        return [["praise", "blame", "question"][len(text) % 3] for text in texts]
 
-    def model(share_right):
-        def logits(texts):
-            known = [data.labels.index(truth.get(text, "praise")) for text in texts]
-            return np.eye(3)[(known + (np.arange(len(texts)) % 10 >= 10 * share_right)) % 3]
-
-        return SimpleNamespace(
-            logits=logits, task=SINGLE_LABEL, targets=lambda rows: rows.truth(data.labels)
-        )
-
-    def teacher(share_right):
-        return lambda texts: softmax(model(share_right).logits(texts), axis=1)
-
-    assert soft_labels(teacher(0.5), model(0.7), data, DISTILLATION, 0) is None
-    soft = soft_labels(teacher(0.9), model(0.7), data, DISTILLATION, 0)
-    assert soft.probabilities.sum(1) == pytest.approx(1, abs=1e-5)
-    assert soft.rows.labels[-len(data.train) :] == data.train.labels
-    assert len(soft.rows) > 3 * len(data.train)
-    assert not set(soft.rows.texts) & set(data.held_out().texts)
+    cascade = keras_skim.fit(*toy_rows(300), vectors="none", reader=oracle, teacher=guessing)
+    assert "it teaches nothing" in capsys.readouterr().err
+    assert cascade.info.settings["taught"] == []
 
 
 def test_teaching_makes_both_models_better_on_new_texts(cascade, quick, own_cache):

@@ -2,7 +2,6 @@ import json
 import random
 
 import keras
-import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
@@ -13,12 +12,8 @@ from keras_skim import Cascade, SkimError
 from keras_skim.api import fit_data
 from keras_skim.data.sources import STARTER, load
 from keras_skim.options import Options
-from keras_skim.policy.answers import Scores
-from keras_skim.policy.outcomes import Outcomes
 from keras_skim.training.loop.trainer import fit_until_best
 from keras_skim.training.settings import Schedule
-from keras_skim.training.skim import gate
-from keras_skim.training.skim.gate import head_wins
 
 pytestmark = pytest.mark.usefixtures("quick")
 
@@ -64,13 +59,13 @@ def test_the_promise_is_made_on_rows_that_did_nothing_else():
     assert used + tested + cascade.info.threshold_rule.rows == 900
 
 
-@pytest.mark.parametrize("wins", [True, False])
-def test_the_default_recipe_ships_the_gate_that_wins_with_one_table(wins, monkeypatch, tmp_path):
-    monkeypatch.setattr(gate, "head_wins", lambda *_: wins)
-    cascade = keras_skim.fit(*toy_rows(600), vectors="none")
+def test_a_decision_head_shares_the_table_and_half_of_the_validation_rows_set_its_threshold(
+    tmp_path,
+):
+    cascade = keras_skim.fit(*toy_rows(600), vectors="none", gate="decision")
     cascade.save(tmp_path)
-    assert cascade.info.settings["gate"] == ("decision" if wins else "threshold")
-    assert cascade.info.threshold_rule.rows == pytest.approx(50 if wins else 100, abs=3)
+    assert cascade.info.settings["gate"] == "decision"
+    assert cascade.info.threshold_rule.rows == pytest.approx(50, abs=20)
     layers = [layer.name for layer in keras.saving.load_model(tmp_path / "skim.keras").layers]
     assert [name for name in layers if "trunk" in name] == ["trunk"]
 
@@ -110,24 +105,15 @@ def test_the_paper_recipe_runs_the_stages_of_figure_4(tmp_path, capsys):
         ({"pooling": "median"}, "max-attention"),
         ({"max_size": 1000}, "at least 250KB"),
         ({"seed": -1}, "--seed"),
+        ({"synthetic": -1}, "--synthetic is a number"),
+        ({"generator": "gpt2"}, "local or llm:MODEL"),
+        ({"generator": "llm:small"}, "goes with --llm-url"),
+        ({"synthetic": 100, "teacher": "none"}, "no --teacher none"),
     ],
 )
 def test_a_bad_option_is_refused_before_training(options, cause):
     with pytest.raises(SkimError, match=cause):
         keras_skim.fit(*toy_rows(30), vectors="none", **options)
-
-
-def test_a_head_wins_only_if_it_ranks_the_rows_clearly_better_than_the_threshold():
-    rng = np.random.default_rng(0)
-    rescued, doubt = rng.random(400) < 0.2, rng.random(400)
-    answers = np.eye(2)
-    truth = np.zeros(400, int)
-    outcomes = Outcomes(
-        [""] * 400, truth, Scores(answers[rescued * 1]), Scores(answers[truth]), doubt
-    )
-    assert head_wins(rescued * 1.0, outcomes)
-    assert not head_wins(doubt, outcomes)
-    assert not head_wins(1.0 - rescued, outcomes)
 
 
 def test_fitting_stops_when_gains_dry_up_and_keeps_the_best_weights():

@@ -28,34 +28,14 @@ def convert_bilstm(model: keras.Model, task: Task = SINGLE_LABEL) -> bytes:
         ids = model.get_layer("tokenizer").call(text)
         kept = tf.transpose(tf.cast(model.get_layer("mask").call(ids), tf.float32))
         vectors = int8_table(model.get_layer("embedding"))(tf.transpose(ids))
-        return {"scores": getattr(tf.nn, task.activation)(_logits(model, vectors, kept))}
+        lstms = model.get_layer("bilstm").directions
+        pooled = _pool(
+            model.get_layer("pooling"), [_Direction(x, vectors, kept) for x in lstms], kept
+        )
+        logits = dense(model.get_layer("logits"), dense(model.get_layer("hidden"), pooled))
+        return {"scores": getattr(tf.nn, task.activation)(logits)}
 
     return convert({"serving_default": serving_default}, int8_kernels=True)
-
-
-def convert_bilstm_head(
-    model: keras.Model, embed: Callable[[tf.Tensor], tf.Tensor], features: int, weight: float
-) -> bytes:
-    """Convert a model from `read_steps` to take `[steps, texts, features]` states and their mask.
-
-    `embed` stands in for its embedding, on `[tokens, features]`. The logits are times `weight`.
-    """
-    steps = tf.TensorSpec([None, None, features], tf.float32, "steps")
-    kept = tf.TensorSpec([None, None], tf.float32, "kept")
-
-    @tf.function(input_signature=[steps, kept], autograph=False)
-    def serving_default(steps: tf.Tensor, kept: tf.Tensor) -> dict[str, tf.Tensor]:
-        flat = embed(tf.reshape(steps, [-1, features]))
-        vectors = tf.reshape(flat, [tf.shape(kept)[0], -1, flat.shape[1]])
-        return {"logits": weight * _logits(model, vectors, kept)}
-
-    return convert({"serving_default": serving_default}, int8_kernels=True)
-
-
-def _logits(model: keras.Model, vectors: tf.Tensor, kept: tf.Tensor) -> tf.Tensor:
-    directions = [_Direction(lstm, vectors, kept) for lstm in model.get_layer("bilstm").directions]
-    pooled = _pool(model.get_layer("pooling"), directions, kept)
-    return dense(model.get_layer("logits"), dense(model.get_layer("hidden"), pooled))
 
 
 class _Direction:

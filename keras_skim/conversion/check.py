@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 
 from keras_skim.conversion.skim_file import lengths
 from keras_skim.errors import SkimError
-from keras_skim.interpreter import Signatures
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.answers import Scores
 from keras_skim.policy.policy import Policy
 from keras_skim.policy.task import SINGLE_LABEL, Task
 from keras_skim.readers import Reader, TransformerReader
-from keras_skim.readers.encoder import bilstm_logits
 from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.text.batching import map_batches
 from keras_skim.text.encoding import code_points
@@ -80,14 +78,6 @@ def check_bilstm(
     expected = task.probabilities(_run(model, [*map(code_points, everything)]))
     _compare("reader.tflite's scores", scores := file(everything), expected)
     return _same_label(scores, expected)
-
-
-def check_bilstm_head(
-    logits: Floats, graph: bytes, steps: list[NDArray[np.float16]], task: Task
-) -> None:
-    """Fail if a BiLSTM head's graph strays from Keras's logits for the same states."""
-    scores, expected = map(task.probabilities, (bilstm_logits(Signatures(graph), steps), logits))
-    _compare("the BiLSTM head's scores", scores, expected)
 
 
 def check_transformer(

@@ -1,63 +1,94 @@
-"""Which rows do what. Splits are stratified, and copies of a text never straddle them."""
+"""Which rows train the models, and which are held out to calibrate and measure them."""
 
-import hashlib
 import math
-import warnings
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.data.cleaning import some
 from keras_skim.data.rows import DataSet, Label, Rows, described_rows, names_of
+from keras_skim.data.sampling import (
+    Groups,
+    copies,
+    distinct,
+    folds_of,
+    hold_out,
+    near_copies,
+    without,
+)
 from keras_skim.errors import SkimError
 from keras_skim.text.labels import LabelIndex
 
+NO_FOLD = -1  # The fold of a row that every fit learns from.
 FEWEST_ROWS, FEWEST_ROWS_WITH_FOLDS = 20, 6
-MOST_TEXTS_WITH_FOLDS = 2_500  # With more, holding some out costs little, and folds cost much.
-_HELD_OUT = 0.1  # of the rows for validation, and as many for the test
+_FEWEST_FOLDS, _MOST_FOLDS = 5, 10
+_ENOUGH_ANSWERS = 2_500  # Folds are fitted until this many texts have an out-of-fold answer.
+_HELD_OUT = 0.1  # The share of the rows that validates. As many again test.
 _SMALL_HELD_OUT = 100  # Small data sets give up to a sixth of their rows to reach this many.
 _MOST_HELD_OUT = 5_000
+_NO_ROWS = Rows([], [])
 
 
 @dataclass(frozen=True)
 class Splits:
     """A data set, ready to train on.
 
+    Each model is fitted once without each fold, and then on all of `train`, which is the fit that
+    ships. With no folds there is only that last fit, and `valid` is held out in their place.
+
     Attributes:
         labels: What the models learn. The unknown label comes last, if it has rows.
-        train: Fits the weights.
-        valid: Stops training, chooses the gate, calibrates confidence and sets the threshold.
-        test: Is measured, and chooses nothing.
-        promise: Sets the threshold under `--max-loss`, and does nothing else.
+        train: The rows that fit the weights.
+        valid: The rows that calibrate confidence and set the threshold, if there are no folds.
+        test: The rows that the report measures, if there are any. They choose nothing.
+        promise: The rows that set the threshold under `--max-loss`, and do nothing else.
+        fold_of: The fold of each training text that is in one.
         phrases: The labelled phrases of the training sentences, if the data is a treebank.
         notes: What the user should know about the split.
-        unlabelled: More texts for a teacher, none of which overlaps a held-out row.
-        folded: No rows were taken from `train` to validate or test. Where `valid` or `test` is
-            empty, out-of-fold answers do its job.
+        unlabelled: More texts for a teacher to label, none of which overlaps a held-out row.
+        excerpts: The later sentences of long unlabelled texts. They add no word to the vocabulary.
         unknown: The answer to a text that fits no other label.
         descriptions: What some of the labels mean. They need have no rows.
-        model_labelled: A teacher gave the rows their labels.
-        true_test: The test rows, if there are any, have the user's own labels.
-        sampled: The rows are like the texts to come, and not made up or captured.
+        origin: Who labelled the rows: the `user` or a `model`. A model also labels rows that are
+            `made up` or captured, which are no fair sample of the texts to come.
     """
 
     labels: list[str]
     train: Rows
-    valid: Rows
-    test: Rows
-    promise: Rows
-    phrases: Mapping[str, Rows]
+    valid: Rows = _NO_ROWS
+    test: Rows = _NO_ROWS
+    promise: Rows = _NO_ROWS
+    fold_of: Mapping[str, int] = field(default_factory=dict)
+    phrases: Mapping[str, Rows] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     unlabelled: Sequence[str] = ()
-    folded: bool = False
+    excerpts: Sequence[str] = ()
     unknown: str | None = None
     descriptions: Mapping[str, str] = field(default_factory=dict)
-    model_labelled: bool = False
-    true_test: bool = True
-    sampled: bool = True
+    origin: Literal["user", "model", "made up"] = "user"
+
+    @property
+    def multilabel(self) -> bool:
+        """Whether a text may have several labels."""
+        return self.train.multilabel
+
+    @cached_property
+    def fits(self) -> int:
+        """How many times each model is fitted. Fit `n` leaves out fold `n`, if there is one."""
+        return len(set(self.fold_of.values())) + 1
+
+    def folds(self, texts: Sequence[str]) -> NDArray[np.int_]:
+        """Return each text's fold, or `NO_FOLD`."""
+        return np.array([self.fold_of.get(text, NO_FOLD) for text in texts], int)
+
+    def answered(self) -> tuple[Rows, NDArray[np.int_]]:
+        """Return the rows that get a held-out answer, and the fit that gives each one."""
+        rows = self.valid or self.train.take(np.flatnonzero(self.folds(self.train.texts) >= 0))
+        return rows, np.maximum(self.folds(rows.texts), 0)
 
     @property
     def answers(self) -> list[str]:
@@ -78,13 +109,12 @@ class Splits:
         return self.valid + self.test + self.promise
 
     def examples(self) -> Rows:
-        """Return what the models learn from: the distinct phrases, or else the rows."""
-        if not self.phrases:
-            return self.train
+        """Return the rows or a treebank's distinct phrases, and then the given descriptions."""
         found: dict[str, Label] = {}
         for rows in self.phrases.values():
             found.update(zip(rows.texts, rows.labels, strict=True))
-        return without(Rows(list(found), list(found.values())), self.held_out())
+        own = without(Rows(list(found), list(found.values())), self.held_out()) if found else None
+        return (own or self.train) + self.described(named=False)
 
     def sentences(self) -> list[str]:
         """Return the whole training texts, those that only lend their phrases included."""
@@ -102,66 +132,33 @@ class Splits:
         return kept, without(held, kept)
 
 
-def fingerprint(text: str) -> str:
-    """Return what copies of a text share: case and spacing do not count."""
-    plain = " ".join(text.casefold().split()).encode("utf-8", "surrogatepass")
-    return hashlib.blake2b(plain, digest_size=8).hexdigest()
+Splitter = Callable[[Splits, int], Splits]  # Takes the rows and a seed, and holds some out.
 
 
-def without(rows: Rows, others: Rows) -> Rows:
-    """Return the rows whose text is not among the others."""
-    taken = set(map(fingerprint, others.texts))
-    return rows.take(i for i, text in enumerate(rows.texts) if fingerprint(text) not in taken)
+def by_folds(data: Splits, seed: int) -> Splits:
+    """Cross-validate, so that every row trains. Larger data sets need only some of their folds."""
+    data, groups = _grouped(data, FEWEST_ROWS_WITH_FOLDS)
+    texts = len(copies(data.train))
+    count = min(max(texts // _ENOUGH_ANSWERS, _FEWEST_FOLDS), _MOST_FOLDS)
+    folds = folds_of(data.train, count, groups).tolist()
+    fitted = math.ceil(_ENOUGH_ANSWERS * count / texts)
+    pairs = zip(data.train.texts, folds, strict=True)
+    return replace(data, fold_of={text: fold for text, fold in pairs if fold < fitted})
 
 
-def distinct(rows: Rows) -> Rows:
-    """Return the first row of each text."""
-    return rows.take(sorted(group[0] for group in copies(rows)))
-
-
-def hold_out(rows: Rows, size: float, seed: int) -> tuple[Rows, Rows]:
-    """Return the rest, and about `size` rows with the labels in proportion.
-
-    Copies of a text stay together, and each label keeps at least one text.
-    """
-    from sklearn.utils import resample
-
-    groups = copies(rows)
-    groups = [groups[i] for i in np.random.default_rng(seed).permutation(len(groups))]
-    of_row = rows.strata()
-    strata = [min(of_row[i] for i in group) for group in groups]
-    count = round(size * len(groups) / len(rows))
-    pool = np.arange(len(groups))
-    drawn = (
-        resample(pool, replace=False, n_samples=count, stratify=strata, random_state=seed)
-        if count
-        else []
-    )
-    held = set(drawn)
-    names = [{name for i in group for name in names_of(rows.labels[i])} for group in groups]
-    kept = set().union(*(names[n] for n in range(len(groups)) if n not in held))
-    held = {n for n in held if names[n] <= kept}
-    rest, chosen = (
-        rows.take(i for n, group in enumerate(groups) if (n in held) == side for i in group)
-        for side in (False, True)
-    )
-    return rest, chosen
-
-
-def folds_of(rows: Rows, most: int, seed: int) -> NDArray[np.int_]:
-    """Return a fold for each of some distinct rows, with the labels in proportion."""
-    from sklearn.model_selection import StratifiedKFold
-
-    count = max(min(most, max(Counter(rows.strata()).values())), 2)
-    folds, splitter = (
-        np.zeros(len(rows), int),
-        StratifiedKFold(count, shuffle=True, random_state=seed),
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # Of rare labels, which `split` has named.
-        for fold, (_, held) in enumerate(splitter.split(folds, rows.strata())):
-            folds[held] = fold
-    return folds
+def by_holdout(data: Splits, seed: int) -> Splits:
+    """Hold out whichever of validation and test rows the data lacks, so that one fit is enough."""
+    size = _held_out_size(len(data.train))
+    if not (data.valid and data.test):
+        data, groups = _grouped(data, FEWEST_ROWS)
+        _, test = hold_out(data.train, 0 if data.test else size, seed, groups)
+        taken = set(test.texts)
+        rest = [group for group in groups if data.train.texts[group[0]] not in taken]
+        train, valid = hold_out(data.train, 0 if data.valid else size, seed, rest)
+        data = replace(data, train=train, valid=data.valid or valid, test=data.test or test)
+    if min(len(data.valid), len(data.test)) < 1:
+        raise _too_few()
+    return data
 
 
 def match_labels(rows: Rows, labels: list[str], where: str, multilabel: bool = False) -> Rows:
@@ -188,114 +185,125 @@ def split(
     data: DataSet,
     seed: int,
     promise_rows: int = 0,
-    folds: bool = False,
+    splitter: Splitter = by_holdout,
     unknown: str | None = None,
     descriptions: Mapping[str, str] | None = None,
 ) -> Splits:
-    """Take from the training rows whichever parts the data does not bring.
+    """Check the labels, and take from the training rows whichever parts the data does not bring.
 
-    `promise_rows` is the fewest rows that `--max-loss` needs, or 0 without it. With `folds`, a
-    small set gives up no other rows. `unknown` and the described labels need have no rows.
+    `promise_rows` is the fewest rows that `--max-loss` needs, or 0 without it. `unknown` and the
+    described labels need have no rows.
     """
-    train, notes = data.train, []
-    index = LabelIndex(own := sorted(train.counts()))
+    splits = _with_given_parts(_labelled(data.train, unknown, descriptions or {}), data)
+    if promise_rows:
+        splits = _with_promise(splits, promise_rows, seed)
+    splits, notes = splitter(splits, seed), []
+    if rare := [label for label, count in sorted(splits.train.counts().items()) if count < 5]:
+        notes.append(f"Under 5 training rows are too few to learn or measure {_some(rare)}.")
+    if (measured := len(splits.test or splits.train)) < _SMALL_HELD_OUT:
+        notes.append(
+            f"With only {measured} rows to measure, the figures are rough. Add rows if you can."
+        )
+    gone = set(data.train.texts) - set(splits.train.texts)
+    phrases = _phrases_of(data.phrases, [text for text in data.phrases if text not in gone])
+    return replace(splits, phrases=phrases, notes=(*splits.notes, *notes))
+
+
+def _labelled(train: Rows, unknown: str | None, descriptions: Mapping[str, str]) -> Splits:
+    """List the labels, and spell the unknown label and the described ones as the rows do."""
+    index, notes = LabelIndex(own := sorted(train.counts())), []
     meanings = {
         name if (place := index.find(name)) is None else own[place]: description
-        for name, description in (descriptions or {}).items()
+        for name, description in descriptions.items()
     }
     labels = sorted({*own, *meanings})
     if rowless := sorted(set(labels) - set(own)):
         notes.append(
             f"With no training row, only a name or a description teaches {_some(rowless)}."
         )
-    _check(train, labels, FEWEST_ROWS_WITH_FOLDS if folds else FEWEST_ROWS)
-    if unknown and (position := LabelIndex(labels).find(unknown)) is not None:
-        labels.append(unknown := labels.pop(position))
-    answers = [*dict.fromkeys([*labels, *filter(None, [unknown])])]
-    valid = data.valid and match_labels(data.valid, answers, "validation", train.multilabel)
-    test = data.test and match_labels(data.test, answers, "test", train.multilabel)
-    if valid and answers != labels and (count := valid.counts()[answers[-1]]):
-        notes.append(f"Left out {count:,} validation rows of {unknown!r}, which training lacks.")
-        valid = valid.ordinary(unknown)
-    if valid and test and len(fresh := without(valid, test)) < len(valid):
-        notes.append(
-            f"Left out {len(valid) - len(fresh):,} validation rows that are test rows too."
-        )
-        valid = fresh
-    given = (valid or Rows([], [])) + (test or Rows([], []))
-    if len(fresh := without(train, given)) < len(train):
-        notes.append(
-            f"Left out {len(train) - len(fresh):,} training rows whose text is also in the "
-            "validation or test rows."
-        )
-        if lost := sorted(set(own) - set(fresh.counts())):
-            raise SkimError(
-                f"Every training text of {_some(lost)} is also a validation or test text. "
-                "Give --valid and --test other rows than the training rows, or leave them out."
-            )
-        train = fresh
-
-    rows = len(train)
-    size = min(max(rows * _HELD_OUT, min(rows / 6, _SMALL_HELD_OUT)), _MOST_HELD_OUT)
-    folded = folds and len(copies(train)) <= MOST_TEXTS_WITH_FOLDS
-    if not test:
-        train, test = hold_out(train, 0 if folded else size, seed)
-    if not valid:
-        train, valid = hold_out(train, 0 if folded else size, seed)
-    if (
-        max(Counter(distinct(train).strata()).values()) if folded else min(len(valid), len(test))
-    ) < 2:
-        raise SkimError("Too few different texts to hold any out. Add more texts for each label.")
-    promise = Rows([], [])
-    if promise_rows:
-        repeats = len(train) / len(distinct(train))  # The promise counts each text once.
-        wanted = max((promise_rows * 1.02 + 1) * repeats, 1.5 * size)
-        if wanted <= rows / 3:
-            train, promise = hold_out(train, wanted, seed)
-        if len(distinct(promise)) < promise_rows:
-            raise SkimError(
-                f"This --max-loss takes at least {promise_rows:,} rows that are used for nothing "
-                f"else, and so about {math.ceil(promise_rows * 3.2):,} different texts in all. "
-                f"There are {round(rows / repeats):,}. "
-                "Add rows, allow a larger loss, or use --escalate."
-            )
-
-    if rare := [label for label, count in sorted(train.counts().items()) if count < 5]:
-        notes.append(f"Under 5 training rows are too few to learn or measure {_some(rare)}.")
-    if (measured := len(test or train)) < _SMALL_HELD_OUT:
-        notes.append(
-            f"With only {measured} rows to measure, the figures are rough. Add rows if you can."
-        )
-    gone = set(data.train.texts) - set(train.texts)
-    phrases = _phrases_of(data.phrases, [text for text in data.phrases if text not in gone])
-    if not folded:  # With folds, the recipe keeps them apart from the rows.
-        train += described_rows(meanings, train.multilabel)
-    return Splits(
-        labels, train, valid, test, promise, phrases, tuple(notes), (), folded, unknown, meanings
-    )
-
-
-def copies(rows: Rows) -> list[list[int]]:
-    """Group the rows' positions by text, in an order that does not depend on the file's."""
-    groups = defaultdict(list)
-    for index, text in enumerate(rows.texts):
-        groups[fingerprint(text)].append(index)
-    return [groups[key] for key in sorted(groups)]
-
-
-def _check(train: Rows, labels: list[str], fewest: int) -> None:
     if len(labels) < 2:
         raise SkimError(
             f"A classifier needs two labels or more, and the rows have only {_some(labels)}. "
             "Add rows of another label, or check --label-column."
         )
-    if len(train) < fewest:
-        raise SkimError(f"Training takes at least {fewest} rows, and there are {len(train)}.")
-    if (count := len(train.counts())) > len(train) / 2:
+    # A column of ids or of free text has a new value in nearly every row.
+    if len(train) >= FEWEST_ROWS_WITH_FOLDS and len(own) > train.counts().total() / 2:
         raise SkimError(
-            f"The {len(train):,} rows have {count:,} different labels, such as "
+            f"The {len(train):,} rows have {len(own):,} different labels, such as "
             f"{_some(labels[:3])}. Add rows for each label, or check --label-column."
         )
+    if unknown and (position := LabelIndex(labels).find(unknown)) is not None:
+        labels.append(unknown := labels.pop(position))
+    return Splits(labels, train, notes=tuple(notes), unknown=unknown, descriptions=meanings)
+
+
+def _with_given_parts(splits: Splits, data: DataSet) -> Splits:
+    """Add the data's own validation and test rows, so that no text is in two parts."""
+    train, answers, notes = splits.train, splits.answers, list(splits.notes)
+    valid = match_labels(data.valid or _NO_ROWS, answers, "validation", train.multilabel)
+    test = match_labels(data.test or _NO_ROWS, answers, "test", train.multilabel)
+    if answers != splits.labels and (count := valid.counts()[answers[-1]]):
+        notes.append(
+            f"Left out {count:,} validation rows of {splits.unknown!r}, which training lacks."
+        )
+        valid = valid.ordinary(splits.unknown)
+    if count := len(valid) - len(valid := without(valid, test)):
+        notes.append(f"Left out {count:,} validation rows that are test rows too.")
+    if count := len(train) - len(train := without(train, valid + test)):
+        notes.append(
+            f"Left out {count:,} training rows whose text is also in the validation or test rows."
+        )
+    if lost := sorted(set(splits.train.counts()) - set(train.counts())):
+        raise SkimError(
+            f"Every training text of {_some(lost)} is also a validation or test text. "
+            "Give --valid and --test other rows than the training rows, or leave them out."
+        )
+    return replace(splits, train=train, valid=valid, test=test, notes=tuple(notes))
+
+
+def _with_promise(splits: Splits, fewest: int, seed: int) -> Splits:
+    """Hold out the rows of `--max-loss`, which counts each text once."""
+    train, promise, texts = splits.train, _NO_ROWS, len(distinct(splits.train))
+    wanted = max((fewest * 1.05 + 2) * len(train) / texts, 1.5 * _held_out_size(len(train)))
+    for size in (wanted, 1.2 * wanted):  # Groups of near-copies make the count uncertain.
+        if wanted <= len(splits.train) / 2.9 and len(distinct(promise)) < fewest:
+            train, promise = hold_out(splits.train, size, seed)
+    if len(distinct(promise)) < fewest:
+        raise SkimError(
+            f"This --max-loss takes at least {fewest:,} rows that are used for nothing else, and "
+            f"so about {math.ceil(fewest * 3.2):,} different texts in all. There are {texts:,}. "
+            "Add rows, allow a larger loss, or use --escalate."
+        )
+    return replace(splits, train=train, promise=promise)
+
+
+def _grouped(data: Splits, fewest: int) -> tuple[Splits, Groups]:
+    """Group the training rows' near-copies, and note how many groups there are."""
+    if len(data.train) < fewest:
+        raise SkimError(f"Training takes at least {fewest} rows, and there are {len(data.train)}.")
+    groups, texts = near_copies(data.train), copies(data.train)
+    if len(texts) <= len(data.train.counts()) and not data.train.multilabel:
+        raise _too_few()
+    if len(groups) == len(texts):
+        return data, groups
+    told = f"The {len(data.train):,} rows form {len(groups):,} groups of near-copies."
+    if len(groups) >= fewest:
+        told += " Each group is held out as a whole, so that copies do not inflate the figures."
+    else:
+        told += (
+            " That is too few to hold a group out, so the figures hold only for more copies of "
+            "these texts. Add rows that are worded differently."
+        )
+        groups = texts
+    return replace(data, notes=(*data.notes, told)), groups
+
+
+def _held_out_size(rows: int) -> float:
+    return min(max(rows * _HELD_OUT, min(rows / 6, _SMALL_HELD_OUT)), _MOST_HELD_OUT)
+
+
+def _too_few() -> SkimError:
+    return SkimError("Too few different texts to hold any out. Add more texts for each label.")
 
 
 def _phrases_of(phrases: Mapping[str, Rows], sentences: list[str]) -> dict[str, Rows]:

@@ -45,21 +45,6 @@ def build_reader(
         raise ValueError("The reader reads words in order, so its tokenizer can have only words.")
     text = keras.Input((None,), dtype="int32", name="text")
     ids = WordDropout(word_dropout, UNKNOWN, name="word_dropout")(tokenizer(text))
-    logits = read_steps(ids, embedding, classes, pooling, units, hidden, dropout, input_dropout)
-    return keras.Model(text, logits, name="reader")
-
-
-def read_steps(
-    ids: keras.KerasTensor,
-    embedding: keras.Layer,
-    classes: int,
-    pooling: Pooling,
-    units: int,
-    hidden: int,
-    dropout: float,
-    input_dropout: float,
-) -> keras.KerasTensor:
-    """Apply the reader's layers to `[texts, tokens]` ids, and return the logits."""
     mask = StepMask(name="mask")(ids)
     vectors = layers.Dropout(input_dropout, name="input_dropout")(embedding(ids))
     states = BiLSTM(units, name="bilstm")(vectors, mask=mask)  # [texts, tokens, 2 * units]
@@ -67,4 +52,4 @@ def read_steps(
     pooled = layers.Dropout(dropout, name="pooled_dropout")(pooled)
     features = layers.Dense(hidden, activation="relu", name="hidden")(pooled)
     features = layers.Dropout(dropout, name="hidden_dropout")(features)
-    return layers.Dense(classes, name="logits")(features)
+    return keras.Model(text, layers.Dense(classes, name="logits")(features), name="reader")

@@ -49,15 +49,22 @@ class BagPooling(keras.layers.Layer):
         """Return 1.0 for each word or pair, and 0.0 for the other ids."""
         return tf.cast(ids > PADDING, tf.float32) * tf.cast(ids < self.first_ngram, tf.float32)
 
-    def segments(self, vectors: tf.Tensor, ids: tf.RaggedTensor) -> tf.Tensor:
-        """Pool the `[tokens, features]` vectors of ragged ids, without halves.
+    def segments(self, vectors: tf.Tensor, ids: tf.Tensor, owner: tf.Tensor) -> tf.Tensor:
+        """Pool the `[tokens, features]` vectors of texts that are joined end to end.
 
-        Each text must have a vector of zeros, which keeps its maximum from being negative.
+        `owner` numbers each token's text. Each text must have a vector of zeros, which keeps its
+        maximum from being negative.
         """
-        owner, texts = ids.value_rowids(), ids.nrows()
-        count = tf.math.unsorted_segment_sum(self.counted(ids.values)[:, None], owner, texts)
-        total = tf.math.unsorted_segment_sum(vectors, owner, texts)
+        texts, sums = owner[-1] + 1, tf.math.unsorted_segment_sum
+        count = sums(self.counted(ids)[:, None], owner, texts)
         peak = tf.math.unsorted_segment_max(vectors, owner, texts)
+        if self.first_pair is None:
+            return self.join(sums(vectors, owner, texts), tf.maximum(count, 1.0), peak)
+        words = tf.cast((ids > PADDING) & (ids < self.first_pair), tf.int32)
+        lengths = sums(words, owner, texts)
+        middles = tf.cumsum(lengths, exclusive=True) + lengths // 2
+        late = tf.cast(tf.cumsum(words) > tf.gather(middles, owner), tf.int32)
+        total = tf.reshape(sums(vectors, 2 * owner + late, 2 * texts), [-1, 2 * vectors.shape[1]])
         return self.join(total, tf.maximum(count, 1.0), peak)
 
     def join(self, total: tf.Tensor, count: tf.Tensor, peak: tf.Tensor) -> tf.Tensor:

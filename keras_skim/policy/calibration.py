@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from keras_skim.data.rows import Rows
-from keras_skim.data.splits import distinct, hold_out, match_labels
+from keras_skim.data.sampling import distinct, hold_out
+from keras_skim.data.splits import match_labels
 from keras_skim.errors import SkimError
 from keras_skim.metrics.tradeoff import ESCALATE_EVERYTHING, ESCALATE_NOTHING
 from keras_skim.options import Options, Target, checked_number, spelled_targets

@@ -162,7 +162,7 @@ class MaxDisagreement(MaxLoss):
 
         Copies are no new evidence, yet a common text is a larger part of the traffic.
         """
-        from keras_skim.data.splits import fingerprint
+        from keras_skim.data.sampling import fingerprint
 
         once = [*{fingerprint(text): row for row, text in enumerate(outcomes.texts)}.values()]
         return [once, *super().samples(outcomes)]

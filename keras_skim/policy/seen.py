@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from keras_skim.data.splits import fingerprint
+from keras_skim.data.sampling import fingerprint
 from keras_skim.errors import SkimError
 from keras_skim.policy.calibration import Calibration, Rule
 from keras_skim.policy.outcomes import Outcomes

@@ -10,10 +10,10 @@ from pathlib import Path
 from keras_skim.pretrained.hub import hub_file
 from keras_skim.text.characters import fold_word
 from keras_skim.text.normalization import Normalizer
+from keras_skim.text.words import words_of
 
 _ADVICE = "Try again with a network, or pass --vectors none, which downloads nothing."
 _NO_LANGUAGE = re.compile(r"https?://\S+|www\.\S+|[@#&]\w+")
-_WORD = re.compile(r"[^\W\d_]+")
 _SAMPLE_TEXTS, _SAMPLE_CHARS, _FOREIGN_TEXTS = 2_000, 400, 0.04
 
 
@@ -93,15 +93,15 @@ MULTILINGUAL = SentenceEncoder(
 
 def choose_encoder(texts: Sequence[str]) -> tuple[SentenceEncoder, float]:
     """Return the encoder for these texts, and the share of them that is not in English."""
-    plain = Normalizer("", {}, ())
-    sample = [plain(text[:_SAMPLE_CHARS]) for text in texts[:: 1 + len(texts) // _SAMPLE_TEXTS]]
-    share = sum(map(_foreign, sample)) / len(sample)
+    sample = texts[:: 1 + len(texts) // _SAMPLE_TEXTS]
+    share = sum(map(is_foreign, sample)) / len(sample)
     return MULTILINGUAL if share > _FOREIGN_TEXTS else ENGLISH, share
 
 
-def _foreign(text: str) -> bool:
+def is_foreign(text: str) -> bool:
     """Tell whether a text is mostly in another script, or mostly of words that English lacks."""
-    words = _WORD.findall(_NO_LANGUAGE.sub(" ", text).lower())
+    plain = _NO_LANGUAGE.sub(" ", Normalizer("", {}, ())(text[:_SAMPLE_CHARS]))
+    words = [word for word in words_of(plain) if not re.search(r"[\d_]", word)]
     letters = "".join(words)
     if 2 * sum(letter > "\u024f" for letter in letters) > len(letters):
         return True

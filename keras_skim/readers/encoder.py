@@ -24,7 +24,7 @@ _BLOCK = 256  # Texts at a time, which bounds the memory of their states.
 
 
 class EncoderReader(WordPieceReader):
-    """Runs a file from `training.encoder_reader`: a kernel head, and perhaps a BiLSTM beside it."""
+    """A kernel head on a frozen encoder. A file from before 0.5.0 may add a BiLSTM head."""
 
     kind, format_version = "encoder", 3
 
@@ -77,7 +77,7 @@ class _Model:
         texts = list(map(self.normalize, texts))
         means, steps = self.encoder(texts, steps=self.bilstm is not None)
         logits = self.anchors.compare(texts, means).kernel(self.middle_share) @ self.dual
-        logits = logits + self.bias + (bilstm_logits(self.bilstm, steps) if self.bilstm else 0)
+        logits = logits + self.bias + (_bilstm_logits(self.bilstm, steps) if self.bilstm else 0)
         typicality = self.centroids.typicality(means) if self.centroids else None
         return Scores(self.task.probabilities(logits), typicality), means
 
@@ -88,8 +88,8 @@ def _joined(parts: Iterable[Scores]) -> Scores:
     return Scores(np.concatenate(scores), np.concatenate(typicality) if known else None)
 
 
-def bilstm_logits(graph: Signatures, steps: Sequence[NDArray[Any]]) -> NDArray[np.float32]:
-    """Run a graph from `convert_bilstm_head` on each text's `Encoded.steps`."""
+def _bilstm_logits(graph: Signatures, steps: Sequence[NDArray[Any]]) -> NDArray[np.float32]:
+    """Run the BiLSTM head of a file from 0.3.0 or 0.4.0 on each text's `Encoded.steps`."""
     batches, logits = list(length_batches([*map(len, steps)], 64, 4_096, padding=2)), []
     for batch in batches:
         kept = np.zeros((len(steps[batch[-1]]), len(batch)), np.float32)

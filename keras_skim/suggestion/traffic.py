@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
+from keras_skim.data.sampling import fingerprint
 from keras_skim.data.sources import cells_of, text_blocks
-from keras_skim.data.splits import fingerprint
 from keras_skim.errors import SkimError
 from keras_skim.policy.seen import Seen
 from keras_skim.suggestion.results import COLUMNS

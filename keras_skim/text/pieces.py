@@ -1,7 +1,7 @@
 """Raw text as the word pieces that a Hugging Face encoder takes."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.text.encoding import MAX_CHARS, without_surrogates
+
+
+def plain_tokenizer(description: str) -> tuple[Any, Callable[[str], Any]]:
+    """Return the tokenizer of a `tokenizer.json`, and its `encode` with no padding or cutting."""
+    from tokenizers import Tokenizer
+
+    plain = json.loads(description) | {"padding": None, "truncation": None}
+    tokenizer: Any = Tokenizer.from_str(json.dumps(plain))
+    # A "[SEP]" that a user typed stays text. transformers 5 needs the older of the two APIs.
+    if hasattr(tokenizer, "compile"):
+        compiled = tokenizer.compile()
+        return compiled, partial(compiled.encode, encode_special_tokens=True)
+    tokenizer.encode_special_tokens = True
+    return tokenizer, tokenizer.encode
 
 
 class Pieces:
@@ -20,16 +34,8 @@ class Pieces:
     """
 
     def __init__(self, description: str, limit: int) -> None:
-        from tokenizers import Tokenizer
-
         self.description, self.limit = description, limit
-        plain = json.loads(description) | {"padding": None, "truncation": None}
-        tokenizer: Any = Tokenizer.from_str(json.dumps(plain))
-        # A "[SEP]" that a user typed stays text. transformers 5 needs the older of the two APIs.
-        if hasattr(tokenizer, "compile"):
-            self._encode = partial(tokenizer.compile().encode, encode_special_tokens=True)
-        else:
-            tokenizer.encode_special_tokens, self._encode = True, tokenizer.encode
+        _, self._encode = plain_tokenizer(description)
 
     def tokenize(self, texts: Iterable[str]) -> list[NDArray[np.int32]]:
         """Return each text's ids, between the model's opening and closing tokens."""

@@ -24,13 +24,11 @@ from keras_skim.runtime.manifest import (
     ModelInfo,
     model_id_of,
 )
-from keras_skim.training.recipe import Trained
-from keras_skim.training.skim.typicality import Typicality
+from keras_skim.training.trained import Trained
 
 
 def export(
     trained: Trained,
-    typicality: Typicality,
     held: Outcomes,
     calibration: Calibration,
     data: Splits,
@@ -51,7 +49,9 @@ def export(
         about["unknown"] = data.unknown
     if policy.multilabel:  # Clients that take the highest score for the answer must refuse it.
         about |= {"format_version": SKIM_VERSION, "multilabel": True}
-    skim = convert_skim(trained.skim, typicality.weights, policy, calibration.threshold, about)
+    skim = convert_skim(
+        trained.skim, trained.typicality.weights, policy, calibration.threshold, about
+    )
     if options.max_size and len(skim) > options.max_size:
         raise SkimError(f"skim.tflite came to {len(skim):,} bytes. Raise --max-size.")
     info = ModelInfo(
@@ -66,12 +66,14 @@ def export(
         | {"gate": "decision" if policy.head else "threshold"},
         reader=reader.kind,
     )
-    seen = Seen().with_labelled([] if data.model_labelled else (data.train + data.held_out()).texts)
+    seen = Seen().with_labelled(
+        (data.train + data.held_out()).texts if data.origin == "user" else []
+    )
     seen = seen.adding(
-        train=[*data.sentences(), *data.unlabelled],
+        train=[*data.sentences(), *data.unlabelled, *data.excerpts],
         valid=data.valid.texts,
     )
-    if data.sampled:
+    if data.origin != "made up":
         seen = seen.with_held_out(held.under(policy))
     models = {SKIM_KERAS: trained.skim, READER_KERAS: trained.reader.keras_model}
     extras = {name: _keras_bytes(model) for name, model in models.items() if model is not None}
@@ -87,9 +89,10 @@ def _settings(trained: Trained, data: Splits, options: Options) -> dict[str, Any
         **{name: value for name, value in vars(options).items() if not name.startswith("llm_")},
         **{role: _name(getattr(options, role)) for role in ("reader", "teacher")},
         "pooling": options.pooling or DEFAULT_POOLING,
-        "taught": list(trained.distilled),
-        "model_labelled": data.model_labelled,
-        "unlabelled": len(data.unlabelled),
+        "taught": ["skim"] * trained.distilled + ["reader"] * trained.reader.distilled,
+        "synthetic": trained.synthetic,
+        "model_labelled": data.origin != "user",
+        "unlabelled": len(data.unlabelled) + len(data.excerpts),
         "vectors": Path(options.vectors or "").name,
     }
 

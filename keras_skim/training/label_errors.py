@@ -3,16 +3,16 @@
 import numpy as np
 
 from keras_skim.data.rows import Origin, Rows, names_of
-from keras_skim.data.splits import copies, folds_of
+from keras_skim.data.sampling import folds_of
 from keras_skim.evaluation.result import Example
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.offsets import label_thresholds
 from keras_skim.policy.task import Task
-from keras_skim.text.characters import UNSPACED_CLASS
+from keras_skim.training.distill.baseline import ridge_scores
 from keras_skim.training.reader.kernel_ridge import as_logits
 
 _LISTED_SHARE, _FEWEST_LISTED = 0.1, 20
-_FOLDS, _MOST_CHARS, _MOST_TERMS = 5, 1_500, 60_000
+_FOLDS = 5
 
 
 def label_errors(
@@ -57,24 +57,9 @@ def label_errors(
     ]
 
 
-def out_of_fold_scores(rows: Rows, labels: list[str], task: Task, seed: int) -> Floats:
-    """Answer each row by ridge regression on TF-IDF, where the models have no folds."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.linear_model import Ridge
-    from sklearn.model_selection import PredefinedSplit, cross_val_predict
-
-    groups, folds = copies(rows), np.zeros(len(rows), int)
-    of_group = folds_of(rows.take(group[0] for group in groups), _FOLDS, seed)
-    folds[np.concatenate(groups)] = np.repeat(of_group, [*map(len, groups)])
-    terms = TfidfVectorizer(
-        token_pattern=rf"[^\W{UNSPACED_CLASS}]+|\S",
-        ngram_range=(1, 2 if sum(map(len, rows.texts)) < 5_000_000 else 1),
-        max_features=_MOST_TERMS,
-        sublinear_tf=True,
-        dtype=np.float32,
-    ).fit_transform(text[:_MOST_CHARS] for text in rows.texts)
+def out_of_fold_scores(rows: Rows, labels: list[str], task: Task) -> Floats:
+    """Answer each row by ridge regression on TF-IDF, where the models answered only some."""
+    scores = ridge_scores(rows, labels, folds_of(rows, _FOLDS))
     targets = rows.flags(labels).astype(np.float32)
-    ridge = Ridge(solver="sparse_cg", tol=1e-2)
-    scores = cross_val_predict(ridge, terms, targets, cv=PredefinedSplit(folds))
     _, scale, bias = as_logits(scores, targets, targets.mean(0).clip(1e-6, 1 - 1e-6), task)
     return task.probabilities(scores * scale + bias)

@@ -38,30 +38,14 @@ class Schedule:
 
 @dataclass(frozen=True)
 class SkimSettings:
-    """The bag of words. Few labels and a size budget narrow it: see `budget.py`.
-
-    Attributes:
-        rarity_weighted: Scale each word's pretrained vector by its inverse document frequency.
-    """
+    """The bag of words. Few labels and a size budget narrow it: see `budget.py`."""
 
     width: int = 48
     hidden: int = 128
-    dropout: float = 0.2
-    word_dropout: float = 0.25
+    dropout: float = 0.25
+    word_dropout: float = 0.1
     plain_average: bool = False
     halves: bool = True
-    rarity_weighted: bool = False
-    schedule: Schedule = Schedule(
-        learning_rate=1e-3,
-        row_rate=0.05,
-        round_steps=100,
-        max_rounds=24,
-        max_tokens=150e6,
-        label_smoothing=0.05,
-        min_delta=0.002,
-        average=True,
-        adversarial=0.1,
-    )
 
 
 @dataclass(frozen=True)
@@ -110,106 +94,110 @@ class EncoderSettings:
 
 @dataclass(frozen=True)
 class DistillationSettings:
-    """What a teacher labels, and how.
+    """What a teacher that is not the encoder labels, and how.
 
     Attributes:
         temperature: Softens the teacher's probabilities, once they are calibrated.
-        label_weight: What an example's own label counts for, beside the teacher's answer.
-        variations: How many are made of each training text, up to `variation_chars` in all.
-        ask_about_examples: Without it, `label_weight` only smooths an example's own label.
-        most_variations: A bound on their number.
+        variations: How many are made of each row, up to `variation_chars` and `most_variations`.
+        relabels_rows: Average each row's own label with the teacher's answer to it.
     """
 
     temperature: float = 1.5
-    label_weight: float = 0.5
     variations: float = 4
     variation_chars: int = 2_500_000
-    ask_about_examples: bool = True
     most_variations: float = float("inf")
+    relabels_rows: bool = True
 
 
 @dataclass(frozen=True)
-class EncoderReaderSettings:
-    """Heads on the frozen sentence encoder, for thousands of rows.
+class ExampleSettings:
+    """What the skim model learns from. A weight says how often a text is drawn, beside a variation.
 
     Attributes:
-        most_pieces: How much of the training text is encoded, which bounds time and memory.
-        probe_pieces: How much is encoded first, where there is more, to see whether it pays.
-        least_relative_gain: The share of the validation loss that the BiLSTM must save to be kept.
+        variations: How many the encoder labels for each row.
+        variation_pieces: They take about twice the rows' word pieces, within these bounds.
+        name_boost: How much more a label's name counts where the label has no rows. It fades as
+            rows come.
+        row_weight: The weight of a row, and of a real unlabelled text.
+        words: How many public words the encoder labels, beside the emoji and the rows' own.
+        word_weight: The weight of all those single words together.
     """
 
-    most_pieces: int = 450_000
-    probe_pieces: int = 80_000
-    least_relative_gain: float = 0.02
-
-
-@dataclass(frozen=True)
-class FewShotSettings:
-    """Teaching the skim model on small data, with no validation rows to stop on.
-
-    Attributes:
-        variations: How many are made of each row, up to `variation_pieces` in all.
-        name_boost: How much larger the target of a label's name is, where the label has no rows.
-            It fades as rows come.
-        row_weight: How much more often a row is drawn than a variation.
-        words: How many public words the teacher labels, beside the emoji and the rows' own.
-        word_share: How often a word by itself is drawn, beside all the texts.
-        steps: For up to `rows` texts. They grow with the root of more, to `most_times` as many.
-        fold_steps: The share of them that a fold's student takes.
-        batch_tokens: Long texts get smaller batches, to stay near this.
-    """
-
-    folds: int = 5
     variations: float = 16
-    variation_pieces: int = 50_000
+    variation_pieces: tuple[int, int] = (50_000, 150_000)
     name_boost: float = 3.5
     row_weight: float = 2
+    synthetic_weight: float = 1
     words: int = 5_000
-    word_share: float = 0.4
+    word_weight: float = 2_000
     label_smoothing: float = 0.05
+
+
+@dataclass(frozen=True)
+class StudentSettings:
+    """Training the skim model. It takes a fixed number of steps, so it needs no validation rows.
+
+    Attributes:
+        steps: The steps for up to `texts` texts. For more, they scale with the square root.
+        fewest_epochs: More steps are taken if those would not cover the texts this many times.
+        fold_steps: The share of the steps that a fit without one fold takes.
+        batch_tokens: Long texts get smaller batches, to stay near this many tokens.
+        adversarial: The strength of adversarial training (Miyato et al. 2017).
+    """
+
     steps: int = 500
+    texts: int = 800
+    fewest_epochs: float = 4
     fold_steps: float = 0.5
-    rows: int = 800
-    most_times: float = 4
     batch_size: int = 128
     batch_tokens: int = 4_096
     learning_rate: float = 6e-3
     row_rate: float = 0.012
+    adversarial: float = 0.0
 
 
-DEFAULT_ENCODER, DISTILLATION = EncoderSettings(), DistillationSettings()
-DEFAULT_SKIM, DEFAULT_READER = SkimSettings(), ReaderSettings()
+@dataclass(frozen=True)
+class SyntheticSettings:
+    """How many synthetic texts are written by default.
+
+    Attributes:
+        most_texts: The most, for short texts. Longer ones are fewer, to stay near `most_tokens`.
+        most_from_llm: The most that a chat model writes.
+        enough_real: The count falls as real texts come, and is 0 from this many on.
+        leads: It is 0 where the reader beats a plain bag of words by under the first of these, and
+            is not reduced from the second on.
+    """
+
+    most_texts: int = 10_000
+    most_tokens: int = 130_000
+    most_from_llm: int = 4_000
+    enough_real: int = 5_000
+    leads: tuple[float, float] = (0.02, 0.06)
+
+
+DEFAULT_ENCODER, DEFAULT_SKIM, DEFAULT_READER = EncoderSettings(), SkimSettings(), ReaderSettings()
+EXAMPLES, STUDENT, SYNTHETIC = ExampleSettings(), StudentSettings(), SyntheticSettings()
+DISTILLATION = DistillationSettings()
+# Each of an LLM's answers is paid for.
+LLM_DISTILLATION = DistillationSettings(1.0, 1, most_variations=1_000, relabels_rows=False)
+# A reader that has no teacher labels only the unlabelled texts: it knows no more than the rows.
+SELF_TRAINING = DistillationSettings(variations=0, relabels_rows=False)
 # A teacher's probabilities do most of what dropout, smoothing and adversarial training are for.
-STUDENT_SKIM = SkimSettings(
-    dropout=0.1,
-    word_dropout=0.1,
-    schedule=replace(DEFAULT_SKIM.schedule, label_smoothing=0, adversarial=0),
-)
 STUDENT_READER = ReaderSettings(
     dropout=0.1,
     input_dropout=0.15,
     word_dropout=0.05,
     schedule=replace(DEFAULT_READER.schedule, label_smoothing=0, adversarial=0),
 )
-# The encoder has been fitted on the examples, so it would only repeat their labels, and slowly.
-ENCODER_DISTILLATION = DistillationSettings(
-    1.0, label_weight=0.95, variation_chars=900_000, ask_about_examples=False
-)
-# Each of an LLM's answers is paid for.
-LLM_DISTILLATION = replace(ENCODER_DISTILLATION, variations=1, most_variations=1_000)
-ENCODER_READER, FEW_SHOT = EncoderReaderSettings(), FewShotSettings()
-ENCODER_BILSTM = ReaderSettings(
-    schedule=replace(DEFAULT_READER.schedule, max_rounds=8, max_tokens=2.5e6, adversarial=0)
-)
-FEW_SHOT_SKIM = SkimSettings(dropout=0.25, word_dropout=0.1, halves=False, rarity_weighted=True)
+# The encoder reads at most this many word pieces of the rows. If that is under this share of them,
+# the BiLSTM, which learns from all, is the reader.
+MOST_PIECES, LEAST_ENCODED_SHARE = 600_000, 0.2
 DEFAULT_GATE = Schedule(1e-3, batch_size=64, round_steps=50, max_rounds=6, average=True)
 
 # The paper gives Adam's rate, the dropout of the last layers and the 50 epochs. The LSTM departs
 # from that rate: see docs/skim-paper.md. Everything else is chosen on validation rows.
 PAPER_SCHEDULE = Schedule(5e-4, batch_size=128)
-PAPER_SKIM = SkimSettings(
-    dropout=0.5, word_dropout=0, plain_average=True, halves=False, schedule=PAPER_SCHEDULE
-)
+PAPER_SKIM = SkimSettings(dropout=0.5, word_dropout=0, plain_average=True, halves=False)
 PAPER_READER = ReaderSettings(
     dropout=0.5,
     input_dropout=0.3,

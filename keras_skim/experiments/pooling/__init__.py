@@ -6,8 +6,9 @@ from pathlib import Path
 
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.data.rows import DataSet, Rows
+from keras_skim.data.sampling import fingerprint
 from keras_skim.data.sources import load_single_label, tell_skipped
-from keras_skim.data.splits import FEWEST_ROWS, Splits, fingerprint, split
+from keras_skim.data.splits import FEWEST_ROWS, Splits, split
 from keras_skim.errors import SkimError, checked_path
 from keras_skim.experiments import ledger
 from keras_skim.experiments.drawing import publish

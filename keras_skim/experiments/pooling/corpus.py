@@ -11,7 +11,7 @@ from keras_skim.data.splits import Splits
 from keras_skim.experiments.pooling.distractors import Ids, surround
 from keras_skim.experiments.pooling.protocol import DISTRACTOR_SHARE, PLACES, VOCABULARY
 from keras_skim.models import Tokenizer
-from keras_skim.training.skim.vocabulary import Vocabulary
+from keras_skim.training.prepare.vocabulary import Vocabulary
 
 _TRAINING_SENTENCES = 0.7  # The other distractors are for validation and the test.
 

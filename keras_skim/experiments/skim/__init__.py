@@ -31,7 +31,8 @@ def run(
         "study": "skim",
         "data": ledger.describe(splits),
         "vectors": Path(vectors).name,
-        "skim": asdict(settings.PAPER_SKIM, dict_factory=_stored),
+        "skim": asdict(settings.PAPER_SKIM, dict_factory=_stored)
+        | {"schedule": asdict(settings.PAPER_SCHEDULE, dict_factory=_stored)},
         "reader": asdict(settings.PAPER_READER, dict_factory=_stored),
         "gate": asdict(settings.PAPER_GATE, dict_factory=_stored),
     }
@@ -49,5 +50,4 @@ def draw(out: str | Path) -> str:
 
 def _stored(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     """Name the settings as `protocol.json` does, where `min_delta` is `least_gain`."""
-    unused = "rarity_weighted"  # Only the default recipe's skim model reads it.
-    return {name.replace("min_delta", "least_gain"): v for name, v in fields if name != unused}
+    return {name.replace("min_delta", "least_gain"): v for name, v in fields}

@@ -23,9 +23,10 @@ from keras_skim.policy.task import SINGLE_LABEL
 from keras_skim.text import encode
 from keras_skim.text.batching import map_batches
 from keras_skim.text.encoding import code_points
+from keras_skim.training.paper_recipe import paper_recipe
 from keras_skim.training.pipeline import seed_everything
-from keras_skim.training.recipe import Trained, paper_recipe
-from keras_skim.training.skim.vocabulary import Vocabulary
+from keras_skim.training.prepare.vocabulary import Vocabulary
+from keras_skim.training.trained import Trained
 
 _CONTRAST = re.compile(r"\b(but|yet|though|although|however|despite)\b", re.IGNORECASE)
 _BATCH = 64

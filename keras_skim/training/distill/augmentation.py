@@ -7,9 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from keras_skim.text.characters import UNSPACED_CLASS
+from keras_skim.text.words import TOKEN
 
-_LONG_WORD = re.compile(rf"[^\W\d_{UNSPACED_CLASS}]{{4,}}")
 _CHANGED = 0.2  # The share of words that are dropped, or swapped for others.
 _LONGEST_WORD = 12  # A text whose stretches between spaces average more is cut into characters.
 
@@ -52,11 +51,13 @@ def mistyped(texts: Sequence[str], seed: int) -> list[str]:
     rng = np.random.default_rng(seed)
 
     def swapped(match: re.Match[str], chance: float) -> str:
-        word, at = match[0], rng.integers(1, len(match[0]) - 1)
+        if len(word := match[0]) < 4 or not word.isalpha():
+            return word
+        at = rng.integers(1, len(word) - 1)
         typo = word[:at] + word[at + 1] + word[at] + word[at + 2 :]
         return typo if rng.random() < chance else word
 
-    return [_LONG_WORD.sub(partial(swapped, chance=rng.random()), text) for text in texts]
+    return [TOKEN.sub(partial(swapped, chance=rng.random()), text) for text in texts]
 
 
 def _words(text: str) -> list[str]:

@@ -1,7 +1,7 @@
-"""A skim model or a BiLSTM in training."""
+"""Fitting the BiLSTM, or the paper's bag of words, until validation stops improving."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -35,10 +35,7 @@ def correct(logits: Floats, truth: Truth) -> NDArray[np.bool_]:
 
 
 class Classifier:
-    """Fits a model from `build_skim` or `build_reader`. Its tokenizer runs once, not each epoch.
-
-    With a `tokenize` of the caller's, the model takes ids in place of text.
-    """
+    """Fits a model from `build_skim` or `build_reader`. Its tokenizer runs once, not each epoch."""
 
     def __init__(
         self,
@@ -47,30 +44,24 @@ class Classifier:
         schedule: Schedule,
         seed: int,
         task: Task = SINGLE_LABEL,
-        tokenize: Callable[[Sequence[str]], list[NDArray[np.int32]]] | None = None,
     ) -> None:
         self.model, self.labels, self.schedule, self.seed = model, labels, schedule, seed
-        self.task, self._from_ids = task, model
-        if tokenize is None:
-            tokenizer = model.get_layer("tokenizer")
-            tokenize, self._from_ids = (
-                tokenizer.tokenize,
-                keras.Model(tokenizer.output, model.output),
-            )
-        self.tokenize = tokenize
+        tokenizer = model.get_layer("tokenizer")
+        self.task, self.tokenize = task, tokenizer.tokenize
+        self._from_ids = keras.Model(tokenizer.output, model.output)
         self._logits = traced(self._from_ids)
 
     def fit(
         self,
-        rows: Rows,
+        texts: Sequence[str],
+        targets: NDArray[Any],
         valid: Rows,
         stop_on: Literal["accuracy", "loss"],
         stage: str = "",
-        soft: Floats | None = None,
     ) -> None:
-        """Train until validation stops improving. `soft` probabilities replace the rows' labels."""
-        ids, valid_ids = self.tokenize(rows.texts), self.tokenize(valid.texts)
-        truth = self.targets(valid)
+        """Learn the texts' `[texts, labels]` targets, until validation stops improving."""
+        ids, valid_ids = self.tokenize(texts), self.tokenize(valid.texts)
+        truth = valid.truth(self.labels)
 
         def evaluate() -> tuple[float, str]:
             accuracy, loss = validate(map_batches(self._logits, valid_ids), truth)
@@ -79,8 +70,7 @@ class Classifier:
                 f"accuracy {accuracy:.1%}, loss {loss:.3f}",
             )
 
-        batch_size = self.schedule.batch_size or min(max(len(rows) // 300, 32), 256)
-        targets = rows.flags(self.labels) if soft is None else soft
+        batch_size = self.schedule.batch_size or min(max(len(texts) // 300, 32), 256)
         start_at_prior(self.model, self.task, targets)
         batches, epoch_steps = bucketed(ids, targets, batch_size, self.seed)
         epochs = math.ceil(self.schedule.round_steps / epoch_steps)
@@ -99,13 +89,9 @@ class Classifier:
             evaluate,
         )
 
-    def loss(self, valid: Rows) -> float:
-        """Return the loss that training stops on."""
-        return validate(self.logits(valid.texts), self.targets(valid))[1]
-
     def calibrate(self, valid: Rows) -> None:
         """Scale the last layer, so that the model's probabilities match its accuracy."""
-        (scale,), _ = fit_weights([self.logits(valid.texts)], self.targets(valid))
+        (scale,), _ = fit_weights([self.logits(valid.texts)], valid.truth(self.labels))
         scale_logits(self.model, scale)
 
     def logits(self, texts: Sequence[str]) -> Floats:
@@ -115,14 +101,6 @@ class Classifier:
     def probabilities(self, texts: Sequence[str]) -> Floats:
         """Return `[texts, classes]` probabilities."""
         return self.task.probabilities(self.logits(texts).astype(float))
-
-    def features(self, texts: Sequence[str]) -> Floats:
-        """Return the skim trunk's last hidden layer."""
-        return map_batches(self.model.get_layer("trunk"), self.tokenize(texts))
-
-    def targets(self, rows: Rows) -> Truth:
-        """Return the rows' truth."""
-        return rows.truth(self.labels)
 
 
 def start_at_prior(model: keras.Model, task: Task, targets: NDArray[Any]) -> None:

@@ -34,7 +34,7 @@ def asked_llms(data: Splits, options: Options, client: LLMClient | None) -> dict
     if not (names and client):
         return {}
     descriptions = {label: data.descriptions.get(label, "") for label in data.labels}
-    prompt = Prompt("", descriptions, _examples(data, options.seed), data.train.multilabel)
+    prompt = Prompt("", descriptions, _examples(data, options.seed), data.multilabel)
     llms = {name: _classifier(name, prompt, client) for name in set(names.values())}
     texts: dict[str, list[str]] = {name: [] for name in llms}
     for role, name in names.items():
@@ -66,7 +66,7 @@ def llm_labels(
 
 def llm_distillation(data: Splits) -> settings.DistillationSettings:
     """Return what an LLM labels. It gets variations on the rows only if it has no other text."""
-    other_texts = data.unlabelled or data.model_labelled
+    other_texts = data.unlabelled or data.origin != "user"
     return (
         replace(settings.LLM_DISTILLATION, most_variations=0)
         if other_texts
@@ -80,7 +80,7 @@ def _classifier(name: str, prompt: Prompt, client: LLMClient) -> ChatClassifier:
 
 def _examples(data: Splits, seed: int) -> list[tuple[str, list[str]]]:
     """Draw a few short training rows, of as many labels as there is room for."""
-    if data.model_labelled:
+    if data.origin != "user":
         return []
     rows = data.train
     turns: list[tuple[int, int, int]] = []
@@ -96,4 +96,4 @@ def _examples(data: Splits, seed: int) -> list[tuple[str, list[str]]]:
 def _texts_for(role: str, data: Splits) -> list[str]:
     """A teacher labels the unlabelled texts, and a reader is measured. Both are calibrated."""
     own = [*data.unlabelled] if role == "teacher" else data.held_out().texts
-    return [*own, *data.valid.texts, *(data.train.texts if data.folded else ())]
+    return [*own, *data.answered()[0].texts]

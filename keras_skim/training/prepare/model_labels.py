@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_skim.data.rows import DataSet, Rows, Unlabelled, described_rows
-from keras_skim.data.splits import fingerprint
+from keras_skim.data.sampling import fingerprint
 from keras_skim.errors import SkimError
 from keras_skim.network.llm import LLMClient
 from keras_skim.options import Options

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from keras_skim.data.rows import DataSet, Rows, Unlabelled
 from keras_skim.data.sources import tell_skipped
-from keras_skim.data.splits import Splits, split
+from keras_skim.data.splits import Splits, by_folds, by_holdout, split
 from keras_skim.errors import SkimError
 from keras_skim.network.llm import LLMClient
 from keras_skim.options import BUILT_IN_READERS, Options, TextFunction, spelled_targets
 from keras_skim.pretrained.checkpoint import Checkpoint, open_checkpoint
-from keras_skim.pretrained.encoders import SentenceEncoder, choose_encoder
+from keras_skim.pretrained.encoders import ENGLISH, SentenceEncoder, choose_encoder
 from keras_skim.readers.cached import CachedReader
 from keras_skim.terminal import note
 from keras_skim.text.labels import label_key
+from keras_skim.training import settings
 from keras_skim.training.prepare.llm import asked_llms, llm_client
 from keras_skim.training.prepare.model_labels import model_labelled
 from keras_skim.training.prepare.unlabelled import with_unlabelled
@@ -39,14 +40,18 @@ class Plan(NamedTuple):
 
     Attributes:
         source: The user's training rows as they were read, or none.
+        given_test: Whether the test rows are the user's own, and not held out of the others.
         encoder: The sentence encoder, unless the options leave it no part.
+        encodes_rows: Whether it reads the rows. If they are too many, it reads only single words.
         llm: The client for --llm-url, which holds the limit of the whole run.
     """
 
     data: Splits
     source: Rows
+    given_test: bool
     external: External
     encoder: SentenceEncoder | None
+    encodes_rows: bool
     llm: LLMClient | None
 
 
@@ -59,8 +64,7 @@ def prepare(
     """
     if unlabelled is not None and (options.recipe == "paper" or options.teacher == "none"):
         raise SkimError("Unlabelled texts need the default recipe, and no --teacher none.")
-    llm = llm_client(options)
-    source, sampled, true_test = data.train, True, True
+    llm, source, sampled = llm_client(options), data.train, True
     unknown = label_key(options.unknown or "")
     descriptions = {name: x for name, x in descriptions.items() if label_key(name) != unknown}
     if not source:
@@ -68,31 +72,43 @@ def prepare(
             raise SkimError(
                 "--valid goes with labelled rows. Give those rows as DATA, or as --test."
             )
-        made, rest, sampled = model_labelled(
-            descriptions, unlabelled or Unlabelled([]), options, llm
-        )
-        true_test = bool(data.test)
+        texts = unlabelled or Unlabelled([])
+        made, rest, sampled = model_labelled(descriptions, texts, options, llm)
         data, unlabelled = replace(made, test=data.test), rest if rest.texts else None
-    # A decision head must learn from rows that the finished skim model never saw.
-    folds = options.wants_encoder and options.gate != "decision"
-    splits = split(data, options.seed, _promise_rows(options), folds, options.unknown, descriptions)
-    splits = replace(splits, model_labelled=not source, true_test=true_test, sampled=sampled)
+
+    encodes_rows = options.wants_encoder and _can_encode(data.train.texts)
+    # Only the encoder's head is cheap to fit for each fold. A decision head must learn from rows
+    # that the finished skim model never saw, and a treebank's phrases repeat across sentences.
+    folds = encodes_rows and options.gate != "decision" and not (data.valid or data.phrases)
+    splitter, promised = by_folds if folds else by_holdout, _promise_rows(options)
+    splits = split(data, options.seed, promised, splitter, options.unknown, descriptions)
+    splits = replace(splits, origin="user" if source else "model" if sampled else "made up")
     _check_targets(splits, options)
     if unlabelled is not None:
-        splits = with_unlabelled(splits, unlabelled.texts, options.seed, unlabelled.captured)
+        splits = with_unlabelled(splits, unlabelled.texts, options.seed, encodes_rows)
     external = _open_external(options, splits)
     if not (data.valid and data.test):
         splits = replace(splits, notes=splits.notes + _cautions(external))
-    parts = {"to train": splits.train, "to validate": splits.valid, "to test": splits.test}
-    parts["for the promise"] = splits.promise
-    counts = ", ".join(f"{len(rows):,} {role}" for role, rows in parts.items() if rows)
-    kind = ", several a text" if splits.train.multilabel else ""
-    whose = "Rows" if source else "Model-labelled rows"
-    note(f"{len(splits.answers):,} labels{kind}. {whose}: {counts}.")
-    for line in splits.notes:
-        note(line)
+    _announce(splits)
     encoder = _fetch_encoder(splits) if options.wants_encoder else None
-    return Plan(splits, source, {**external, **asked_llms(splits, options, llm)}, encoder, llm)
+    external = {**external, **asked_llms(splits, options, llm)}
+    return Plan(splits, source, bool(data.test), external, encoder, encodes_rows, llm)
+
+
+def _can_encode(texts: list[str]) -> bool:
+    """Tell whether the encoder has time for enough of the rows. A piece is about four letters."""
+    pieces = sum(min(len(text) / 4 + 4, ENGLISH.limit) for text in texts)
+    return settings.LEAST_ENCODED_SHARE * pieces <= settings.MOST_PIECES
+
+
+def _announce(data: Splits) -> None:
+    parts = {"to train": data.train, "to validate": data.valid, "to test": data.test}
+    parts["for --max-loss"] = data.promise
+    counts = ", ".join(f"{len(rows):,} {role}" for role, rows in parts.items() if rows)
+    kind = ", several a text" if data.multilabel else ""
+    whose = "Rows" if data.origin == "user" else "Model-labelled rows"
+    for line in (f"{len(data.answers):,} labels{kind}. {whose}: {counts}.", *data.notes):
+        note(line)
 
 
 def _fetch_encoder(data: Splits) -> SentenceEncoder:
@@ -107,7 +123,7 @@ def _check_targets(data: Splits, options: Options) -> None:
         from keras_skim.policy.targets import check_rows
 
         role = "validation" if data.valid else "training"
-        check_rows(targets, (data.valid or data.train).counts(), role)
+        check_rows(targets, data.answered()[0].counts(), role)
 
 
 def _promise_rows(options: Options) -> int:
@@ -127,7 +143,7 @@ def _open_external(options: Options, data: Splits) -> External:
         named["teacher"] = options.teacher
     named = {role: model for role, model in named.items() if model not in options.llms.values()}
     opened = {
-        name: open_checkpoint(name, data.labels, data.train.multilabel)
+        name: open_checkpoint(name, data.labels, data.multilabel)
         for name in {model for model in named.values() if isinstance(model, str)}
     }
     return {role: opened[m] if isinstance(m, str) else m for role, m in named.items()}

@@ -1,60 +1,61 @@
 """Unlabelled text for a teacher: cut to the training texts' length, and free of held-out text."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
-from keras_skim.data.splits import Splits, fingerprint
+from keras_skim.data.sampling import fingerprint
+from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
-from keras_skim.text.characters import UNSPACED_CLASS
+from keras_skim.text.words import words_of
 
 MOST_CHARS = 40_000_000
-MOST_WITH_FOLDS = 40_000  # Texts, and a tenth of the characters. Each gets a target for each fold.
+MOST_ENCODED = 40_000  # Texts, with a tenth of the characters.
 SHARED_WORDS = 8  # A run this long is taken for a quotation, and not for chance.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n|<br\s*/?>")
-_WORD = re.compile(rf"[^\W{UNSPACED_CLASS}]+|\w")  # A character, where there are no spaces.
 _SHORTEST_LIMIT = 100
 
 
-def with_unlabelled(
-    data: Splits, texts: Sequence[str], seed: int, captured: Container[str] = ()
-) -> Splits:
-    """Add unlabelled texts to the splits, with a note on what was left out."""
+def with_unlabelled(data: Splits, texts: Sequence[str], seed: int, encoded: bool = False) -> Splits:
+    """Add unlabelled texts to the splits, with a note on what was left out.
+
+    Fewer are kept if they will be `encoded`, which takes milliseconds a text.
+    """
     share = MOST_CHARS / (sum(map(len, texts)) + 1)
-    if data.folded:
-        share = min(MOST_WITH_FOLDS / max(len(texts), 1), share / 10)
+    if encoded:
+        share = min(MOST_ENCODED / max(len(texts), 1), share / 10)
     chosen = np.flatnonzero(np.random.default_rng(seed).random(len(texts)) < share)
-    pieces = cut_like([texts[i] for i in chosen.tolist()], data.train.texts, captured)
-    # With folds, each training row is held out in its turn.
-    fresh = without_overlap(pieces, data.held_out().texts + data.train.texts * data.folded)
-    if not fresh and not data.model_labelled:
+    openings, excerpts = cut_like([texts[i] for i in chosen.tolist()], data.train.texts)
+    fresh = set(without_overlap(openings + excerpts, [*data.held_out().texts, *data.fold_of]))
+    if not fresh and data.origin == "user":
         raise SkimError(
-            "The unlabelled texts are all empty, or validation or test texts. Give other texts."
+            "The unlabelled texts are all empty, or copies of labelled ones. Give other texts."
         )
     sample = f"a sample of {len(chosen):,} of " if share < 1 else ""
     told = (
         f"Unlabelled: {len(fresh):,} texts, cut from {sample}{len(texts):,}. Left out "
-        f"{len(pieces) - len(fresh):,} more that overlap the held-out rows."
+        f"{len(openings + excerpts) - len(fresh):,} more that overlap the held-out rows."
     )
-    return replace(data, unlabelled=fresh, notes=(*data.notes, told))
+    openings, excerpts = ([text for text in part if text in fresh] for part in (openings, excerpts))
+    return replace(data, unlabelled=openings, excerpts=excerpts, notes=(*data.notes, told))
 
 
-def cut_like(
-    texts: Iterable[str], examples: Sequence[str], captured: Container[str] = ()
-) -> list[str]:
-    """Return the distinct texts, with any that is longer than nearly all examples in sentences.
+def cut_like(texts: Iterable[str], examples: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Cut long texts into sentences, and return the distinct first parts and the later parts.
 
-    Neighbouring sentences stay together up to the examples' median length. A captured text gives
-    only its first part, or a name that it repeats would seem to be in several users' texts.
+    Neighbouring sentences stay together up to the examples' median length. Only first parts may
+    add words to the vocabulary, or a name that one text repeats would seem to be in several.
     """
     usual, longest = np.percentile([len(text) for text in examples], [50, 99])
     limit = max(int(longest * 1.5), _SHORTEST_LIMIT)
-    parts = ((text, filter(None, map(str.strip, _cut(text, usual, limit)))) for text in texts)
-    cut = (x for text, own in parts for x in islice(own, 1 if text in captured else None))
-    return list({fingerprint(piece): piece for piece in cut if _WORD.search(piece)}.values())
+    first: dict[str, str] = {}
+    later: dict[str, str] = {}
+    for text in texts:
+        for place, piece in enumerate(filter(words_of, _cut(text, usual, limit))):
+            (later if place else first)[fingerprint(piece)] = piece.strip()
+    return list(first.values()), [piece for key, piece in later.items() if key not in first]
 
 
 def without_overlap(texts: Sequence[str], held_out: Iterable[str]) -> list[str]:
@@ -81,6 +82,6 @@ def _cut(text: str, usual: float, limit: int) -> Iterator[str]:
 
 
 def _runs(text: str) -> Iterator[int]:
-    words = _WORD.findall(text.casefold())
+    words = words_of(text)
     starts = range(max(len(words) - SHARED_WORDS, 0) + 1)
     return (hash(tuple(words[start : start + SHARED_WORDS])) for start in starts)

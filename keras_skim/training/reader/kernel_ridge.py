@@ -1,4 +1,4 @@
-"""Kernel ridge regression on the labels: exact for few rows, and through anchors for many."""
+"""Kernel ridge regression on the labels, from the encoder's states and TF-IDF."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,9 +10,10 @@ from scipy import linalg
 from keras_skim.policy.task import Task, logit
 from keras_skim.policy.temperature import fit_weights
 from keras_skim.readers.kernel import Anchors, Matrix, Similarities
+from keras_skim.text.near_copies import near_copy_groups
 
 _MIDDLE_SHARES, _PENALTIES = (0.0, 0.5), (0.03, 0.1, 0.3, 1.0)
-_MOST_ANCHORS, _BLOCK = 4_096, 1_024
+_MOST_ANCHORS, _MOST_TUNED, _BLOCK = 4_096, 2_000, 1_024
 _START_SCALE = 10  # Ridge's scores lie near 0 and 1, and make good logits at about this scale.
 
 
@@ -22,6 +23,10 @@ class Sample(NamedTuple):
     texts: Sequence[str]
     means: Matrix
     targets: Matrix
+
+    def take(self, rows: NDArray[np.int_]) -> "Sample":
+        """Return the rows at these positions."""
+        return Sample([self.texts[row] for row in rows], self.means[rows], self.targets[rows])
 
 
 class KernelHead(NamedTuple):
@@ -41,61 +46,61 @@ class KernelHead(NamedTuple):
         )
 
 
-def fit_with_folds(rows: Sample, folds: NDArray[np.int_], task: Task) -> KernelHead:
-    """Fit a head without each fold, and then one on every row: `[anchors, folds + 1, labels]`.
+def fit_head(rows: Sample, folds: NDArray[np.int_], fits: int, task: Task) -> KernelHead:
+    """Fit a head for each fit, where fit `n` leaves out fold `n`: `[anchors, fits, labels]`.
 
-    Leave-one-out answers, which cost nothing more, choose the settings and the scale.
-    """
-    anchors, prior = Anchors.fit(rows.texts, rows.means), _prior(rows)
-    similarities, tried = anchors.compare(rows.texts, rows.means), []
-    for share in _MIDDLE_SHARES:
-        values, vectors = linalg.eigh(similarities.kernel(share), driver="evd")
-        for penalty in _PENALTIES:
-            scaled = vectors / (values + penalty)
-            dual = scaled @ (vectors.T @ rows.targets)
-            left_out = rows.targets - dual / (scaled * vectors).sum(1, keepdims=True)
-            tried.append((*as_logits(left_out, rows.targets, prior, task), share, penalty))
-    _, scale, bias, share, penalty = min(tried, key=lambda attempt: attempt[0])
-
-    kernel = similarities.kernel(share) + penalty * np.eye(len(folds), dtype=np.float32)
-    duals = np.zeros((len(folds), folds.max() + 2, rows.targets.shape[1]), np.float32)
-    for fold in range(duals.shape[1]):
-        kept = folds != fold
-        duals[kept, fold] = linalg.solve(
-            kernel[np.ix_(kept, kept)], rows.targets[kept], assume_a="pos"
-        )
-    return KernelHead(anchors, share, duals * scale, bias)
-
-
-def fit_on_anchors(rows: Sample, valid: Sample, seed: int, task: Task) -> KernelHead:
-    """Fit every row with a bounded sample as anchors, so that memory grows only with the rows.
-
-    This is the subset of regressors (Rasmussen and Williams 2006, section 8.3.1).
+    Every row is a regression target, and a bounded sample of them are the anchors, so memory does
+    not grow with the square of the rows (the subset of regressors: Rasmussen and Williams 2006,
+    section 8.3.1). While every row is an anchor, this is the exact solution.
     """
     prior = _prior(rows)
     # Rare labels are drawn more often, so that none is left without anchors.
     rarest = np.where(rows.targets > 0, prior, prior.max()).min(1)
-    luck = np.random.default_rng(seed).random(len(rarest)) * rarest**0.5
-    chosen = np.sort(np.argsort(luck)[:_MOST_ANCHORS])
-    texts = [rows.texts[index] for index in chosen.tolist()]
-    anchors = Anchors.fit(texts, rows.means[chosen])
-    among, tried = anchors.compare(texts, rows.means[chosen]), []
-    for share in _MIDDLE_SHARES:
-        # Whitening by the anchors' own kernel makes this a plain ridge, and safe in float32.
-        jitter = 1e-3 * np.eye(len(texts), dtype=np.float32)
-        root = linalg.cholesky(among.kernel(share) + jitter, lower=True)
-        gram, moment = np.zeros_like(root), np.zeros_like(rows.targets[chosen])
-        for block, similarities in _compared(anchors, rows.texts, rows.means):
+    order = np.argsort(np.random.default_rng(0).random(len(rarest)) * rarest**0.5)
+    chosen = rows.take(order[:_MOST_ANCHORS])
+    anchors = Anchors.fit(chosen.texts, chosen.means)
+    among = anchors.compare(chosen.texts, chosen.means)
+    share, penalty, scale, bias = _best_settings(among, chosen, prior, task)
+
+    # Whitening by the anchors' own kernel makes this a plain ridge, which is safe in float32.
+    eye = np.eye(len(chosen.texts), dtype=np.float32)
+    root = linalg.cholesky(among.kernel(share) + 1e-3 * eye, lower=True)
+    grams = np.zeros((fits, *root.shape), np.float32)  # Of each fold, and last of the other rows.
+    moments = np.zeros((fits, *chosen.targets.shape), np.float32)
+    for fold in np.unique(folds).tolist():
+        own = rows.take(np.flatnonzero(folds == fold))
+        for block, similarities in _compared(anchors, own.texts, own.means):
             features = linalg.solve_triangular(root, similarities.kernel(share).T, lower=True)
-            gram += features @ features.T
-            moment += features @ rows.targets[block]
-        eye = np.eye(len(gram), dtype=np.float32)
-        solved = [linalg.cho_solve(linalg.cho_factor(gram + p * eye), moment) for p in _PENALTIES]
-        duals = np.stack([linalg.solve_triangular(root.T, weights) for weights in solved], 1)
-        scores = KernelHead(anchors, share, duals, 0 * prior).logits(valid.texts, valid.means)
-        for number in range(len(_PENALTIES)):
-            loss, scale, bias = as_logits(scores[:, number], valid.targets, prior, task)
-            tried.append((loss, KernelHead(anchors, share, duals[:, number] * scale, bias)))
+            grams[fold] += features @ features.T
+            moments[fold] += features @ own.targets[block]
+    gram, moment = grams.sum(0) + penalty * eye, moments.sum(0)
+    grams[-1] = moments[-1] = 0  # The last fit leaves nothing out.
+    solved = (
+        linalg.cho_solve(linalg.cho_factor(gram - grams[fit]), moment - moments[fit])
+        for fit in range(fits)
+    )
+    duals = np.stack([linalg.solve_triangular(root.T, weights) for weights in solved], 1)
+    return KernelHead(anchors, share, duals * scale, bias)
+
+
+def _best_settings(
+    among: Similarities, rows: Sample, prior: Matrix, task: Task
+) -> tuple[float, float, Matrix, Matrix]:
+    """Choose the middle block's share, the penalty and the logits' scale by leave-one-out error.
+
+    Only one of a group of near-copies takes part, or the others would give its label away.
+    """
+    kept = np.sort(np.unique(near_copy_groups(rows.texts), return_index=True)[1])[:_MOST_TUNED]
+    targets, tried = rows.targets[kept], []
+    among = Similarities(*(part[np.ix_(kept, kept)] for part in among))
+    for share in _MIDDLE_SHARES:
+        values, vectors = linalg.eigh(among.kernel(share), driver="evd")
+        for penalty in _PENALTIES:
+            scaled = vectors / (values + penalty)
+            dual = scaled @ (vectors.T @ targets)
+            left_out = targets - dual / (scaled * vectors).sum(1, keepdims=True)
+            loss, scale, bias = as_logits(left_out, targets, prior, task)
+            tried.append((loss, (share, penalty, scale, bias)))
     return min(tried, key=lambda attempt: attempt[0])[1]
 
 

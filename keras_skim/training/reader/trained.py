@@ -1,4 +1,4 @@
-"""Making a `Reader` of what the user names: the BiLSTM, a Hugging Face model or a function."""
+"""Making a `Reader` of what the user names: a Hugging Face model, a function or an LLM."""
 
 from dataclasses import dataclass
 
@@ -7,22 +7,19 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from keras_skim.backend import CORES, keras
-from keras_skim.conversion.bilstm_file import convert_bilstm
-from keras_skim.conversion.check import check_bilstm, check_transformer
+from keras_skim.conversion.check import check_transformer
 from keras_skim.conversion.transformer_file import convert_transformer
 from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
-from keras_skim.models import fold_embeddings
 from keras_skim.models.encoder import build_encoder
 from keras_skim.options import TextFunction
 from keras_skim.policy.task import task_for
 from keras_skim.pretrained.checkpoint import Checkpoint
-from keras_skim.readers import KINDS, BiLSTMReader, FunctionReader, Reader, TransformerReader
+from keras_skim.readers import KINDS, FunctionReader, Reader, TransformerReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.readers.chat_classifier import connect
 from keras_skim.terminal import note
 from keras_skim.training import settings
-from keras_skim.training.loop.classifier import Classifier
 from keras_skim.training.reader.finetuning import fine_tune
 
 
@@ -35,12 +32,14 @@ class TrainedReader:
         agreement: The share of a sample on which that file gives Keras's label.
         keras_model: What to save as `reader.keras`, if anything.
         choice: One line on why this is the reader, if the recipe chose it.
+        distilled: Whether it learned from a teacher.
     """
 
     reader: CachedReader
     agreement: float | None = None
     keras_model: keras.Model | None = None
     choice: str | None = None
+    distilled: bool = False
 
     def shipped(self) -> Reader:
         """Return the reader as users will run it: on one thread, and with no cache."""
@@ -54,14 +53,6 @@ class TrainedReader:
         return shipped
 
 
-def exported_bilstm(bilstm: Classifier, data: Splits) -> TrainedReader:
-    """Convert a fitted BiLSTM, and check the file."""
-    model = fold_embeddings(bilstm.model)
-    reader = BiLSTMReader(convert_bilstm(model, bilstm.task), data.labels)
-    agreement = check_bilstm(model, reader, data.test.texts, bilstm.task)
-    return TrainedReader(CachedReader(reader), agreement, model)
-
-
 def external_reader(
     model: Checkpoint | TextFunction | CachedReader, data: Splits, seed: int
 ) -> TrainedReader:
@@ -70,15 +61,15 @@ def external_reader(
         return TrainedReader(model)
     if isinstance(model, Checkpoint):
         return _transformer(model, data, seed)
-    reader = CachedReader(checked := FunctionReader(model, data.labels, data.train.multilabel))
+    reader = CachedReader(checked := FunctionReader(model, data.labels, data.multilabel))
     answers = reader(data.valid.texts).argmax(1)
-    if checked.unnamed and not data.train.multilabel:
+    if checked.unnamed and not data.multilabel:
         _check_order(answers, data)
     return TrainedReader(reader)
 
 
 def _transformer(checkpoint: Checkpoint, data: Splits, seed: int) -> TrainedReader:
-    model, task = build_encoder(checkpoint, len(data.labels)), task_for(data.train.multilabel)
+    model, task = build_encoder(checkpoint, len(data.labels)), task_for(data.multilabel)
     if checkpoint.columns is None:
         fine_tune(model, checkpoint.pieces, data, settings.DEFAULT_ENCODER, seed)
     note(f"Exporting {checkpoint.name} to int8, and comparing the file with Keras")

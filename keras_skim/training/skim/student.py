@@ -1,107 +1,129 @@
-"""Distilling into the skim model for a fixed number of steps, many times over one graph.
+"""Training the skim model for a fixed number of steps, many times over one graph.
 
-`model.fit` would trace again for each fold, which takes longer than these few steps do.
+`model.fit` would trace again for each fold, which takes longer than the steps themselves.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from keras_skim.backend import keras, tf
-from keras_skim.conversion.converter import int8_columns
+from keras_skim.conversion.skim_file import round_tables
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.models import fold_embeddings
+from keras_skim.models import BagPooling, fold_embeddings
 from keras_skim.models.word_table import PADDING
 from keras_skim.policy.task import Task
+from keras_skim.text.batching import map_batches
+from keras_skim.training.loop.adversarial import averaged
 from keras_skim.training.loop.losses import CrossEntropy
 from keras_skim.training.loop.optimizer import FusedAdam
-from keras_skim.training.settings import FewShotSettings
+from keras_skim.training.settings import StudentSettings
 
 
 class Student:
     """Fits a model from `build_skim` on some of a list of texts, each time from the same start."""
 
     def __init__(
-        self, model: keras.Model, texts: Sequence[str], how: FewShotSettings, rows: int, task: Task
+        self, model: keras.Model, texts: Sequence[str], how: StudentSettings, task: Task
     ) -> None:
-        self._model, self._trunk = model, model.get_layer("trunk")
-        self._loss = CrossEntropy(task)
-        ids = [
-            np.append(np.int32(PADDING), row)
-            for row in model.get_layer("tokenizer").tokenize(texts)
-        ]
-        self._ids = tf.RaggedTensor.from_row_lengths(np.concatenate(ids), [*map(len, ids)])
-        self._lengths, self._how = np.array([*map(len, ids)]), how
-        self._steps = round(how.steps * min(max(rows / how.rows, 1) ** 0.5, how.most_times))
+        self._model, self._how, self._loss = model, how, CrossEntropy(task)
+        self._tokenizer = tokenizer = model.get_layer("tokenizer")
+        ids = [np.append(np.int32(PADDING), row) for row in tokenizer.tokenize(texts)]
+        self._lengths = np.array([*map(len, ids)])
+        self._ids = tf.RaggedTensor.from_row_lengths(np.concatenate(ids), self._lengths)
+        self._pooling = _PackedPooling(model.get_layer("trunk").get_layer("pooling"))
+        self._packed = keras.models.clone_model(
+            keras.Model(tokenizer.output, model.output),
+            clone_function=lambda layer: self._pooling if layer.name == "pooling" else layer,
+            recursive=True,
+        )
         self._optimizer = FusedAdam(how.learning_rate, how.row_rate, how.batch_size)
         self._optimizer.build(model.trainable_variables)
         variables = [*model.trainable_variables, *self._optimizer.variables]
         self._start = [(variable, variable.numpy()) for variable in variables]
         batches, targets = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None, None])
-        self._train = tf.function(self._loop, input_signature=[batches, targets], autograph=False)
+        self._train = tf.function(self._loop, autograph=False).get_concrete_function(
+            batches, targets
+        )
 
-    def fit(self, targets: Floats, weights: Floats, seed: int, share: float = 1) -> None:
-        """Learn the first texts' target probabilities, drawing them in proportion to `weights`.
+    def fit(self, targets: Floats, weights: Floats, texts: float, share: float, seed: int) -> None:
+        """Learn the texts' target probabilities, drawing them in proportion to `weights`.
 
-        `share` is how much of the usual number of steps to take.
+        The number of steps follows from how many different `texts` they stand for, times `share`.
         """
         for variable, value in self._start:
             variable.assign(value)
-        chances = weights / weights.sum()
-        size = int(
-            np.clip(
-                self._how.batch_tokens / (chances @ self._lengths[: len(chances)]),
-                16,
-                self._how.batch_size,
-            )
-        )
-        batches = np.random.default_rng(seed).choice(
-            len(chances), (round(share * self._steps), size), p=chances
-        )
-        self._train(batches.astype(np.int32), targets.astype(np.float32))
+        how, chances = self._how, weights / weights.sum()
+        size = int(np.clip(how.batch_tokens / (chances @ self._lengths), 16, how.batch_size))
+        steps = max(how.steps * max(texts / how.texts, 1) ** 0.5, how.fewest_epochs * texts / size)
+        shape = round(share * steps), size
+        batches = np.random.default_rng(seed).choice(len(chances), shape, p=chances)
+        self._train(tf.constant(batches, tf.int32), tf.constant(targets, tf.float32))
 
-    def logits(self, rows: NDArray[np.int_]) -> Floats:
-        """Return the logits that the exported file would give the texts at these positions."""
-        embed = partial(tf.gather, self._rounded_table())
-        return self._forward(tf.gather(self._ids, rows), embed, training=False).numpy()
-
-    def shipped(self) -> keras.Model:
-        """Return the model with its table folded, and rounded as it is for `logits`."""
+    def exported(self) -> keras.Model:
+        """Return the model with its table folded, and rounded as the exported file's is."""
         model = fold_embeddings(self._model)
-        model.get_layer("trunk").get_layer("embedding").set_weights([self._rounded_table()])
+        round_tables(model)
         return model
 
-    def _rounded_table(self) -> NDArray[np.float32]:
-        embedding = self._trunk.get_layer("embedding")
-        rounded, scales = int8_columns(embedding(tf.range(embedding.input_dim)).numpy())
-        return rounded * scales
+    def logits(self, texts: Sequence[str]) -> Floats:
+        """Return the logits that the exported file would give now."""
+        model = self.exported()
+        features = map_batches(model.get_layer("trunk"), self._tokenizer.tokenize(texts))
+        return model.get_layer("logits")(features).numpy()
 
     def _loop(self, batches: tf.Tensor, targets: tf.Tensor) -> None:
-        steps, embed = tf.shape(batches)[0], self._trunk.get_layer("embedding")
+        steps, variables, pooling = (
+            tf.shape(batches)[0],
+            self._model.trainable_variables,
+            self._pooling,
+        )
 
         def step(number: tf.Tensor) -> list[tf.Tensor]:
             remaining = 1 - tf.cast(number / steps, tf.float32)
-            self._optimizer.learning_rate.assign(
-                self._how.learning_rate * tf.minimum(2 * remaining, 1)
-            )
-            batch, variables = batches[number], self._model.trainable_variables
-            with tf.GradientTape() as tape:
-                logits = self._forward(tf.gather(self._ids, batch), embed, training=True)
-                loss = self._loss(tf.gather(targets, batch), logits)
-            self._optimizer.apply(tape.gradient(loss, variables), variables)
+            rate = self._how.learning_rate * tf.minimum(2 * remaining, 1)
+            self._optimizer.learning_rate.assign(rate)
+            rows, wanted = (tf.gather(part, batches[number]) for part in (self._ids, targets))
+            pooling.owner = tf.cast(rows.value_rowids(), tf.int32)
+
+            def gradients(perturbation: Any) -> list[Any]:
+                pooling.perturbation = perturbation
+                with tf.GradientTape() as tape:
+                    loss = self._loss(wanted, self._packed(rows.values[None], training=True))
+                return tape.gradient(loss, [*variables, pooling.vectors])
+
+            *found, uphill = gradients(0.0)
+            if self._how.adversarial:
+                size = self._how.adversarial * pooling.norms(pooling.vectors)
+                found = averaged(found, gradients(size * uphill / pooling.norms(uphill))[:-1])
+            self._optimizer.apply(found, variables)
             return [number + 1]
 
         tf.while_loop(lambda number: number < steps, step, [0], parallel_iterations=1)
 
-    def _forward(
-        self, rows: tf.RaggedTensor, embed: Callable[[tf.Tensor], tf.Tensor], training: bool
-    ) -> tf.Tensor:
-        """Follow the model's layers, without its padding."""
-        layer = self._trunk.get_layer
-        ids = layer("word_dropout")(rows.values, training=training)
-        pooled = layer("pooling").segments(embed(ids), rows.with_values(ids))
-        features = layer("hidden")(layer("pooled_dropout")(pooled, training=training))
-        features = self._model.get_layer("hidden_dropout")(features, training=training)
-        return self._model.get_layer("logits")(features)
+
+class _PackedPooling(keras.layers.Layer):
+    """Stands in for the pooling layer, so that a batch can be one row of texts with no padding.
+
+    Attributes:
+        owner: The number of each token's text.
+        perturbation: What is added to the tokens' vectors.
+        vectors: The vectors that it last pooled.
+    """
+
+    def __init__(self, pooling: BagPooling) -> None:
+        super().__init__()
+        self.inner, self.owner, self.perturbation = pooling, None, 0.0
+
+    def call(self, vectors: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        self.vectors = tf.squeeze(vectors, 0) + self.perturbation
+        return self.inner.segments(self.vectors, ids[0], self.owner)
+
+    def norms(self, vectors: tf.Tensor) -> tf.Tensor:
+        """Return, for each token, the length of all its text's vectors together."""
+        squares = tf.math.segment_sum(tf.reduce_sum(vectors * vectors, 1, True), self.owner)
+        return tf.gather(tf.sqrt(squares + 1e-20), self.owner)
+
+    def compute_output_spec(self, *inputs: keras.KerasTensor) -> keras.KerasTensor:
+        return self.inner.compute_output_spec(*inputs)

@@ -7,18 +7,20 @@ file holds two bytes for each id, and nothing for any text.
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from keras_skim.data.splits import Splits
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import Tokenizer
 from keras_skim.models.word_table import FIRST_WORD, PADDING, UNKNOWN
 from keras_skim.policy.familiarity import KNOWN_WORD
 from keras_skim.text.characters import LETTER, describe
-from keras_skim.training.skim.vocabulary import FEWEST_TEXTS, Vocabulary
+from keras_skim.training.prepare.privacy import FEWEST_TEXTS
+from keras_skim.training.prepare.vocabulary import Vocabulary
 
 _LEVELS = 12  # Steps of int8 to a unit.
 _ZIPF_OFFSET, _RAREST, _RATIO_SHARE = 50, 30_000, 0.8
@@ -35,23 +37,27 @@ class Typicality(NamedTuple):
     counted: NDArray[np.bool_]
 
     @classmethod
-    def fit(
-        cls, vocabulary: Vocabulary, tokenizer: Tokenizer, texts: Sequence[str], fold: bool = False
-    ) -> Self:
-        """Weigh the ids by these texts. A rare word tells nothing of the prefix that it has.
+    def fit(cls, vocabulary: Vocabulary, tokenizer: Tokenizer, data: Splits, fit: int) -> Self:
+        """Weigh the ids by the ordinary rows of one fit.
 
-        With `fold`, the texts lack a fold, and a pair that needed its texts counts as having no id.
+        In a fit without a fold, a pair that needed that fold's texts counts as having no id.
         """
+        rows = data.train.take(np.flatnonzero(data.folds(data.train.texts) != fit))
+        texts, fold = (
+            rows.ordinary(data.unknown).texts + data.descriptions_only(),
+            fit < data.fits - 1,
+        )
         texts = texts[:: 1 + sum(map(len, texts)) // _MOST_CHARS]
-        holding = Counter(word for words in vocabulary.distinct(texts) for word in set(words))
-        counts = np.array([holding[word] for word in tokenizer.words], float)
+        documents = vocabulary.corpus.documents(texts).values()
+        frequency = Counter(word for document in documents for word in set(document.split()))
+        counts = np.array([frequency[word] for word in tokenizer.words], float)
         ranks = np.array([vocabulary.ranks.get(word, _RAREST) for word in tokenizer.words])
         usual = 1 / (np.minimum(ranks, _RAREST) + _ZIPF_OFFSET) / np.log(_RAREST / _ZIPF_OFFSET)
-        ratio = np.log1p(counts / holding.total() / usual)
+        ratio = np.log1p(counts / max(frequency.total(), 1) / usual)
         share = _RATIO_SHARE * bool(vocabulary.ranks)
 
         ids = np.arange(tokenizer.size)
-        common = vocabulary.texts_holding(tokenizer, texts) >= FEWEST_TEXTS if fold else True
+        common = vocabulary.document_frequency(tokenizer, texts) >= FEWEST_TEXTS if fold else True
         weights = np.where(ids < tokenizer.first_ngram, _PAIR, _NGRAM) * common * _LEVELS
         words = _LEVELS * (share * ratio + (1 - share) * np.log1p(counts))
         weights[FIRST_WORD : tokenizer.first_pair] = np.maximum(words, 1)

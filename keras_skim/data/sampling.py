@@ -1,0 +1,101 @@
+"""Drawing rows in proportion to their labels, without ever separating copies of a text."""
+
+import hashlib
+import math
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keras_skim.data.rows import Rows, names_of
+
+Groups = list[list[int]]  # The positions of the rows that must stay together.
+
+
+def fingerprint(text: str) -> str:
+    """Return what copies of a text share: case and spacing do not count."""
+    plain = " ".join(text.casefold().split()).encode("utf-8", "surrogatepass")
+    return hashlib.blake2b(plain, digest_size=8).hexdigest()
+
+
+def without(rows: Rows, others: Rows) -> Rows:
+    """Return the rows whose text is not among the others."""
+    taken = set(map(fingerprint, others.texts))
+    return rows.take(i for i, text in enumerate(rows.texts) if fingerprint(text) not in taken)
+
+
+def distinct(rows: Rows) -> Rows:
+    """Return the first row of each text."""
+    return rows.take(sorted(group[0] for group in copies(rows)))
+
+
+def copies(rows: Rows) -> list[list[int]]:
+    """Group the rows' positions by text, in an order that does not depend on the file's."""
+    groups = defaultdict(list)
+    for index, text in enumerate(rows.texts):
+        groups[fingerprint(text)].append(index)
+    return [groups[key] for key in sorted(groups)]
+
+
+def near_copies(rows: Rows) -> Groups:
+    """Do the same for texts that differ a little, such as by a greeting or a typo."""
+    from keras_skim.text.near_copies import near_copy_groups
+
+    groups: dict[int, list[int]] = defaultdict(list)
+    numbers = near_copy_groups(rows.texts).tolist()
+    for same in copies(rows):
+        groups[numbers[same[0]]] += same
+    return list(groups.values())
+
+
+def hold_out(rows: Rows, size: float, seed: int, groups: Groups | None = None) -> tuple[Rows, Rows]:
+    """Return the rest, and about `size` rows with the labels in proportion.
+
+    Each of the `groups` stays on one side, and each label keeps at least one of them. By default
+    they are the near-copies. A row that is in no group is left out.
+    """
+    from sklearn.utils import resample
+
+    groups = groups or near_copies(rows)
+    groups = [groups[i] for i in np.random.default_rng(seed).permutation(len(groups))]
+    of_row = rows.strata()
+    strata = [min(of_row[i] for i in group) for group in groups]
+    count = round(size * len(groups) / sum(map(len, groups)))
+    pool = np.arange(len(groups))
+    drawn = (
+        resample(pool, replace=False, n_samples=count, stratify=strata, random_state=seed)
+        if count
+        else []
+    )
+    held = set(drawn)
+    names = [{name for i in group for name in names_of(rows.labels[i])} for group in groups]
+    kept = set().union(*(names[n] for n in range(len(groups)) if n not in held))
+    held = {n for n in held if names[n] <= kept}
+    rest, chosen = (
+        rows.take(i for n, group in enumerate(groups) if (n in held) == side for i in group)
+        for side in (False, True)
+    )
+    return rest, chosen
+
+
+def folds_of(rows: Rows, count: int, groups: Groups | None = None) -> NDArray[np.int_]:
+    """Return a fold for each row, with the labels in proportion and near-copies together.
+
+    A group takes the fold that its hash names, or the next one that has room for its label. So
+    adding a few rows moves few others, and the synthetic texts of each fold stay in the cache.
+    """
+    of_row, by_label = rows.strata(), defaultdict(list)
+    for group in groups or near_copies(rows):
+        by_label[min(of_row[row] for row in group)].append(group)
+    folds = np.zeros(len(rows), int)
+    for own in by_label.values():
+        room = [math.ceil(len(own) / count)] * count
+        for group in own:
+            fold = int(fingerprint(rows.texts[group[0]]), 16) % count
+            while not room[fold]:
+                fold = (fold + 1) % count
+            room[fold] -= 1
+            folds[group] = fold
+    if not folds.std():  # So few groups can all draw one fold.
+        folds[own[0]] += 1
+    return np.unique(folds, return_inverse=True)[1]

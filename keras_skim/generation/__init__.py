@@ -1,0 +1,1 @@
+"""Writing synthetic texts like the user's rows, with a local language model or a chat model."""

@@ -1,0 +1,70 @@
+"""The figures of a training run: on its test rows, or else on its out-of-fold answers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from keras_skim.conversion.check import check_skim
+from keras_skim.evaluation.answer_key import AnswerKey
+from keras_skim.evaluation.measure import measure
+from keras_skim.evaluation.result import Evaluation, Example
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.task import task_for
+from keras_skim.runtime.cascade import Cascade
+from keras_skim.terminal import note
+from keras_skim.training.label_errors import label_errors, out_of_fold_scores
+from keras_skim.training.prepare.plan import Plan
+from keras_skim.training.trained import Trained
+
+_NO_SAMPLE = (
+    "These texts were made up or captured, so the figures say little about what users type. Set "
+    "the threshold on a sample of that, with calibrate's --max-loss 0.02 and --no-labels."
+)
+
+
+def measured(
+    cascade: Cascade, trained: Trained, held: Outcomes, plan: Plan, warnings: Sequence[str]
+) -> tuple[Cascade, Evaluation]:
+    """Check the files against Keras. Return the cascade as it is shipped, and its figures."""
+    data, rows = plan.data, plan.data.test or plan.data.answered()[0]
+    same = {
+        "skim": check_skim(
+            trained.skim, trained.typicality.of, cascade.policy, cascade.skim, rows.texts
+        ),
+        "reader": trained.reader.agreement,
+    }
+    extra: dict[str, Any] = {
+        "same_label_as_keras": {k: v for k, v in same.items() if v is not None}
+    }
+    if data.test:
+        note(f"Measuring the files on {len(data.test):,} test rows")
+    if data.test and data.fold_of and data.origin == "user":
+        curve = held.trade_off.curve.tolist()
+        extra["out_of_fold_accuracy"] = {"skim": curve[0], "reader": curve[-1]}
+    outcomes = cascade.outcomes(data.test) if data.test else held
+    by_teacher = data.origin != "user" and not plan.given_test
+    made_up = by_teacher and data.origin == "made up"
+    # Time the reader itself, not its cache.
+    cascade = Cascade.from_files(cascade.files, trained.reader.shipped())
+    return cascade, measure(
+        cascade,
+        AnswerKey(rows, cascade.labels, data.multilabel),
+        outcomes,
+        notes=[*filter(None, [trained.reader.choice]), *data.notes],
+        warnings=[*warnings, *[_NO_SAMPLE] * made_up],
+        out_of_fold=not data.test,
+        model_labelled=by_teacher,
+        quote_texts=not made_up,
+        label_errors=_suspects(held, plan) if plan.source else None,
+        extra=extra,
+    )
+
+
+def _suspects(held: Outcomes, plan: Plan) -> list[Example]:
+    """Rank likely label errors, by the cascade's out-of-fold answers if every row has one."""
+    data, source = plan.data, plan.source.ordinary(plan.data.unknown)
+    labels = data.labels[: held.logits.shape[1]]
+    if data.fold_of and len(held) == len(data.train):
+        scores = task_for(data.multilabel).probabilities(held.combined)
+        return label_errors(source, data.train, scores, labels, task_for(data.multilabel))
+    scores = out_of_fold_scores(source, labels, task_for(data.multilabel))
+    return label_errors(source, source, scores, labels, task_for(data.multilabel))

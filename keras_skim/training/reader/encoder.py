@@ -1,0 +1,111 @@
+"""The default reader: kernel ridge regression on a frozen sentence encoder."""
+
+from typing import Any
+
+import numpy as np
+
+from keras_skim.backend import CORES
+from keras_skim.data.sampling import copies, hold_out
+from keras_skim.data.splits import NO_FOLD, Splits
+from keras_skim.metrics.tradeoff import Floats
+from keras_skim.policy.answers import Scores
+from keras_skim.policy.task import task_for
+from keras_skim.readers import EncoderReader
+from keras_skim.readers.cached import CachedReader
+from keras_skim.readers.kernel import Matrix
+from keras_skim.readers.sentence_encoder import archive, json_array
+from keras_skim.readers.typicality import Centroids
+from keras_skim.terminal import note
+from keras_skim.text.normalization import Normalizer
+from keras_skim.training import settings
+from keras_skim.training.distill.examples import merged, name_boosts
+from keras_skim.training.distill.teachers import Teacher
+from keras_skim.training.prepare.encoder import Encoder
+from keras_skim.training.prepare.vocabulary import Vocabulary
+from keras_skim.training.reader.kernel_ridge import Sample, fit_head
+from keras_skim.training.reader.trained import TrainedReader
+
+
+class EncoderHeads:
+    """A kernel head for each fit. The last one ships, and all of them teach the skim model."""
+
+    def __init__(self, encoder: Encoder, vocabulary: Vocabulary, data: Splits) -> None:
+        self._encoder, self._vocabulary, self._data = encoder, vocabulary, data
+        self._spelling: dict[str, Any] = {
+            "look_alikes": vocabulary.folding.look_alikes,
+            "emoji": encoder.emoji,
+            "words": list(dict.fromkeys([*vocabulary.words, *encoder.source.words])),
+        }
+        self._normalize = Normalizer(**self._spelling)
+        self._pieces = encoder.pieces_per_text(data.train.texts)
+
+        rows, affordable = data.train, settings.MOST_PIECES / self._pieces
+        if len(rows) > affordable:
+            rows, _ = hold_out(rows, len(rows) - affordable, 0, copies(rows))
+        note(f"Reader: encoding {len(rows):,} texts, and fitting a kernel head on them")
+        # A label's name and description are more texts of that label, in every fit.
+        (texts, shares), named = merged(rows, data), data.described()
+        targets = np.vstack([shares, named.flags(data.labels) * name_boosts(data)])
+        plain = list(map(self._normalize, texts + named.texts))
+        self._sample = Sample(plain, encoder.encode(plain), targets)
+        self._folds = np.append(data.folds(texts), [NO_FOLD] * len(named))
+        self._means = dict(zip(plain, self._sample.means, strict=True))
+        self._head = fit_head(self._sample, self._folds, data.fits, task_for(data.multilabel))
+
+    def held_out_scores(self) -> Scores:
+        """Answer the rows of `data.answered()`, each by the fit that never saw it."""
+        rows, answering = self._data.answered()
+        plain, means = self._read(rows.texts)
+        logits = self._head.logits(plain, means)[np.arange(len(rows)), answering]
+        typicality = np.zeros(len(rows))
+        for fit in np.unique(answering).tolist():
+            typicality[answering == fit] = self._centroids(fit).typicality(means[answering == fit])
+        return Scores(
+            task_for(self._data.multilabel).probabilities(logits.astype(float)), typicality
+        )
+
+    def teacher(self) -> Teacher:
+        """Return the heads as a teacher."""
+        how, rows = settings.EXAMPLES, len(self._data.train)
+        pieces = np.clip(2 * self._pieces * rows, *how.variation_pieces)
+        # Beside a treebank's phrases, the variations would be too few to matter.
+        variations = min(pieces / self._pieces / rows, how.variations) * (not self._data.phrases)
+        return Teacher(self._logits, variations, word_logits=self._word_logits)
+
+    def reader(self) -> TrainedReader:
+        """Write the file of the last fit."""
+        head, frozen, source = self._head, self._encoder.frozen, self._encoder.source
+        arrays = {
+            **frozen.arrays,
+            **head.anchors.arrays(),
+            **self._centroids(self._data.fits - 1).arrays(),
+            "normalizer": json_array(self._spelling),
+            "middle_share": np.array(head.middle_share),
+            "dual": head.dual[:, -1],
+            "bias": head.bias,
+            "multilabel": np.array(self._data.multilabel),
+        }
+        reader = EncoderReader(archive(frozen.graph, arrays), self._data.labels, CORES)
+        told = f"Reader: the {source.language} encoder {source.name}, with kernel ridge regression."
+        return TrainedReader(CachedReader(reader), choice=told)
+
+    def _logits(self, texts: list[str]) -> Floats:
+        return self._head.logits(*self._read(texts))
+
+    def _word_logits(self, words: list[str]) -> Floats:
+        means = np.stack([self._vocabulary.vectors[word] for word in words])
+        return self._head.logits(list(map(self._normalize, words)), means)
+
+    def _read(self, texts: list[str]) -> tuple[list[str], Matrix]:
+        """Return the normalized texts and their mean states. The rows are not encoded again."""
+        plain, means = list(map(self._normalize, texts)), self._means
+        if new := [text for text in dict.fromkeys(plain) if text not in means]:
+            means = means | dict(zip(new, self._encoder.encode(new), strict=True))
+        return plain, np.stack([means[text] for text in plain])
+
+    def _centroids(self, fit: int) -> Centroids:
+        """Fit typicality to one fit's rows, without those of the unknown label."""
+        ordinary = len(self._data.answers) - bool(self._data.unknown)
+        _, means, targets = self._sample
+        kept = (self._folds != fit) & ~targets[:, ordinary:].any(1)
+        return Centroids.fit(means[kept], targets[kept, :ordinary])
