@@ -50,7 +50,8 @@ def main() -> None:
     parser.add_argument("--peer", metavar="TRAIN")
     given = parser.parse_args()
     data = sources.load(given.data)
-    texts, serve = (data.test or data.train).texts, ("-m", "keras_skim.serve", given.model)
+    texts = (data.test or data.train).texts
+    serve = ("-m", "keras_skim.serve", given.model, "--cache", "0")  # The texts repeat.
     texts = [text for start in range(40) for text in texts[start::40]]  # Rows may be sorted.
 
     with ExitStack() as stack:

@@ -28,6 +28,13 @@ from keras_skim.options import checked_size
 @click.option("--demo", is_flag=True, help="Add a page that runs the cascade in a browser.")
 @click.option("--capture", type=PATH, metavar="FOLDER", help="Keep the texts, to train on later.")
 @click.option("--capture-limit", default="100MB", metavar="SIZE", help="The most to keep.")
+@click.option(
+    "--cache",
+    type=click.IntRange(0),
+    default=10_000,
+    metavar="N",
+    help="Remember the answers to this many recent texts. 0 reads every text afresh.",
+)
 @llm_url_option
 @click.option(
     "--llm-limit", type=int, metavar="N", help="The most requests to send the LLM. By default, any."
@@ -42,6 +49,7 @@ def serve(
     demo: bool,
     capture: Path | None,
     capture_limit: str,
+    cache: int,
     llm_url: str | None,
     llm_limit: int | None,
 ) -> None:
@@ -62,7 +70,8 @@ def serve(
     if llm is None:
         cascade.predict(["ready"], "reader")  # One that cannot start says so here, and once.
     kept = Capture(checked_path(capture), limit) if capture else None
-    service = Service(cascade.files, access, install_litert() if demo else None, kept, llm)
+    litert = install_litert() if demo else None
+    service = Service(cascade.files, access, litert, kept, llm, cache)
     del cascade
     launch(service, host, port, workers)
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ LOAD = """async (options) => {
   const wasm = "/demo/litert/core/wasm";
   window.cascade = await Cascade.load({ wasm, server: origin, ...options });
 }"""
+
+expect.set_options(timeout=30_000)
 
 # CI sets the variable, so that a missing browser fails these tests there.
 pytestmark = pytest.mark.skipif(
@@ -88,14 +91,18 @@ def test_the_page_shows_several_labels_none_and_the_unknown_one(page):
     texts = ["I was charged twice, and the app is slow.", "Hello, I have a question.", "qzxv wkjq"]
     with serving("--demo", model=MULTILABEL) as served:
         visit(page, served)
+        expect(page.locator("#threshold")).to_have_value("0.5")
         for position, use in (("1", "skim"), ("0", "reader")):
             page.fill("#threshold", position)
-            results = Cascade.load(MULTILABEL).predict(texts, use)
+            results = Cascade.load(MULTILABEL).predict(texts, use, scores=True)
             assert [len(result.labels) for result in results] == [2, 0, 1]
             for text, result in zip(texts, results, strict=True):
                 assert ask(page, text) == use
-                expected = " + ".join(result.labels) or "No label"
-                expect(page.locator("#latest .label")).to_have_text(expected)
+                expect(page.locator("#latest .label")).to_have_text(result.labels or ["No label"])
+                if len(result.labels) > 1:
+                    shares = (result.scores[label] for label in result.labels)
+                    own = [f"{'over 99%' if s > 0.99 else format(s, '.0%')} sure" for s in shares]
+                    expect(page.locator("#latest .confidence")).to_have_text(own)
         expect(page.locator("#latest .confidence")).to_have_text("unfamiliar text")
 
 
@@ -115,7 +122,84 @@ def test_a_refused_text_gets_its_own_card_and_is_counted(page, server):
     page.route("**/v1/read", lambda route: route.fulfill(status=409))
     assert ask(page, HARD) == "fallback"
     expect(page.locator("#share")).to_have_text("50% (1 of 2)")
+    ask(page, EASY)
     expect(page.locator("#notice")).to_contain_text("other labels")
+
+
+def test_a_long_text_is_shown_whole_with_the_word_that_decided_it(page, server):
+    visit(page, server)
+    ask(page, text := " ".join(f"q{number}z" for number in range(150)) + " witless")
+    expect(page.locator("#latest .text")).to_have_text(text)
+    expect(page.locator("#latest .text mark").last).to_have_text("witless")
+    ask(page, "a film " * 3000)
+    expect(page.locator("#latest .unread")).to_contain_text("only the first 20,000 characters")
+
+
+def test_the_page_shows_that_it_is_waiting_and_sends_a_text_once(page, server):
+    visit(page, server)
+    page.route("**/v1/read", lambda route: None)  # No answer comes, until the deadline.
+    page.fill("#text", HARD)
+    page.evaluate("for (const _ of [1, 2]) document.querySelector('#ask').requestSubmit()")
+    expect(page.locator("#classify")).to_contain_text("Waiting")
+    expect(page.locator("#share")).to_have_text("0% (0 of 1)")
+    page.unroute("**/v1/read")
+    page.fill("#text", EASY)
+    page.dblclick("#classify", delay=100)  # The first answer comes before the second click.
+    expect(page.locator("#classify")).to_have_text("Classify")
+    expect(page.locator("#share")).to_have_text("50% (1 of 2)")
+    assert len(page.requests) == 1
+
+
+def test_the_page_asks_again_straight_after_an_outage(page, server):
+    visit(page, server)
+    page.route("**/v1/read", lambda route: route.abort())
+    assert [ask(page, HARD) for _ in range(4)] == ["fallback"] * 4
+    expect(page.locator("#notice")).to_contain_text("The server could not be reached.")
+    page.unroute("**/v1/read")
+    assert (ask(page, HARD), len(page.requests)) == ("reader", 5)
+    expect(page.locator("#notice")).to_be_empty()
+
+
+def test_no_text_is_kept_before_the_page_has_warned_of_it(page, tmp_path):
+    with serving("--demo", "--capture", tmp_path) as served:
+        # To the page, a failure here is the same as a server that restarts with --capture.
+        page.route("**/v1/model", lambda route: route.fulfill(status=500, body="<html>"))
+        visit(page, served)
+        page.fill("#threshold", "0")
+        expect(page.locator("#capture")).to_be_hidden()
+        ask(page, "before the warning")
+        expect(page.locator("#capture")).to_be_visible()
+        ask(page, "after the warning")
+        page.unroute("**/v1/model")
+        visit(page, served)
+        expect(page.locator("#capture")).to_be_visible()
+    kept = "".join(path.read_text() for path in tmp_path.iterdir())
+    assert ("before" in kept, "after" in kept) == (False, True)
+
+
+@pytest.mark.parametrize("file", ["skim.tflite", "*.wasm", "keras_skim.js"])
+def test_a_failed_download_is_told_in_plain_words(page, server, file):
+    page.route(f"**/{file}", lambda route: route.abort())
+    page.goto(server.url)
+    expect(page.locator("#notice")).to_have_text(re.compile("^Could not .* Reload to try again.$"))
+
+
+def test_a_long_label_wraps_between_its_words(page, server):
+    visit(page, server)
+    script = """async (label) => {
+      const { card } = await import("/demo/card.js");
+      const result = { labels: [label], confidence: 0.5, familiarity: 1, gate: 0, source: "skim" };
+      latest.append(card("", result, { milliseconds: 0, explained: label, words: [] }));
+      const words = [...document.querySelector(".label").childNodes].filter((node) => node.data);
+      return words.map((word) => {
+        const range = new Range();
+        range.selectNode(word);
+        return [...range.getClientRects()].map(({ top }) => top);
+      });
+    }"""
+    tops = page.evaluate(script, "balance_not_updated_after_cheque_or_cash_deposit")
+    assert [len(own) for own in tops] == [1] * 8  # Each word is on one line.
+    assert tops[0] < tops[-1]
 
 
 def test_the_module_answers_as_the_python_cascade(page, server, released):
@@ -142,14 +226,14 @@ def test_an_easy_text_makes_no_request_and_the_page_carries_on_without_its_serve
         assert [ask(page, HARD), ask(page, EASY)] == ["fallback", "skim"]
 
 
-def test_the_slider_moves_the_threshold(page, server):
+def test_the_slider_moves_the_threshold(page, server, released):
     visit(page, server)
     page.fill("#threshold", "1")
     assert (ask(page, HARD), page.requests) == ("skim", [])
     page.fill("#threshold", "0")
     assert ask(page, EASY) == "reader"
-    page.fill("#threshold", "0.8")  # With two labels no doubt is above 0.5.
-    expect(page.locator("#threshold-value")).to_have_text("0.40")
+    page.fill("#threshold", "0.25")
+    expect(page.locator("#threshold-value")).to_have_text(f"{released.info.threshold / 2:.2f}")
     page.click("#reset")
     assert [ask(page, EASY), ask(page, HARD)] == ["skim", "reader"]
 
@@ -165,9 +249,10 @@ def test_markup_stays_text_and_the_page_fits_a_phone(page, server):
 def test_the_page_asks_for_the_token_and_never_holds_it_for_a_stranger(page):
     with serving("--demo", token=TOKEN) as served:
         assert TOKEN not in page.goto(served.url).text()
-        page.fill("#token", "wrong")
-        page.press("#token", "Enter")
-        expect(page.locator("#notice")).to_contain_text("refused the token", timeout=30_000)
+        for wrong, cause in [("wrong", "refused the token"), ("“pasted”", "only ASCII letters")]:
+            page.fill("#token", wrong)
+            page.press("#token", "Enter")
+            expect(page.locator("#notice")).to_contain_text(cause)
         page.fill("#token", TOKEN)
         page.press("#token", "Enter")
         assert ask(page, HARD) == "reader"

@@ -21,7 +21,7 @@ SECRET = "my private words"
 
 @pytest.fixture(scope="module")
 def server():
-    with serving(token=TOKEN) as served:
+    with serving("--cache", "0", token=TOKEN) as served:
         yield served
 
 

@@ -11,6 +11,8 @@ from types import SimpleNamespace
 import httpx
 import pytest
 import uvicorn
+from hypothesis import given
+from hypothesis import strategies as st
 from servers import HARD, serving
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
@@ -18,6 +20,7 @@ from starlette.responses import JSONResponse
 from keras_skim.network.wire import MAX_BODY_BYTES
 from keras_skim.server import limits
 from keras_skim.server.batcher import Batcher
+from keras_skim.server.overlapping import Overlapping
 
 SLOW = ["! " * 10_000] * 4  # A few tenths of a second of reading.
 
@@ -156,7 +159,7 @@ def test_bodies_share_one_bounded_buffer(server):
 
 
 def test_overload_gets_a_503_and_the_accepted_requests_their_answers():
-    with serving(WAITING_COST=100_000) as served, ThreadPoolExecutor(8) as pool:
+    with serving("--cache", "0", WAITING_COST=100_000) as served, ThreadPoolExecutor(8) as pool:
         replies = list(pool.map(lambda _: served.read(*SLOW), range(8)))
         outcomes = {(r.status_code, r.headers.get("Retry-After")) for r in replies}
         assert outcomes == {(200, None), (503, "1")}
@@ -176,7 +179,7 @@ def test_the_queue_refuses_while_the_reader_is_still_busy_and_outlives_a_failed_
         await asyncio.sleep(0)
         try:
             with pytest.raises(HTTPException, match="503"):
-                await batcher.read(["x"])
+                await batcher.read(["x" * 19_980] * 30)
         finally:
             release.set()
         full[0].cancel()
@@ -186,6 +189,47 @@ def test_the_queue_refuses_while_the_reader_is_still_busy_and_outlives_a_failed_
         assert await batcher.read(["ab"]) == [0.5]
 
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("queue", [lambda read: Batcher(read, lambda _: 40_000), Overlapping])
+def test_single_texts_are_answered_in_the_middle_of_a_long_request(queue):
+    long = [f"long {number}" for number in range(256)]
+    singles = [f"single {number}" for number in range(12)]
+    turns = threading.Semaphore(0)
+
+    def read(texts):
+        if texts[0] in long:
+            assert turns.acquire(timeout=60)
+        return [text.upper() for text in texts]
+
+    async def scenario():
+        reader = queue(read)
+        slow = asyncio.create_task(reader.read(long))
+        await asyncio.sleep(0)
+        quick = asyncio.gather(*(reader.read([text]) for text in singles))
+        await asyncio.sleep(0)
+        turns.release(2)
+        try:
+            assert await asyncio.wait_for(quick, 60) == [[text.upper()] for text in singles]
+            assert not slow.done()
+            with pytest.raises(HTTPException, match="503"):
+                await reader.read(long)
+        finally:
+            turns.release(len(long))
+        assert await slow == [text.upper() for text in long]
+
+    asyncio.run(scenario())
+
+
+@given(st.lists(st.lists(st.integers(1, 20_000), min_size=1, max_size=8), max_size=6))
+def test_requests_of_any_sizes_get_their_own_results_in_order(costs):
+    requests = [[(n, row, cost) for row, cost in enumerate(own)] for n, own in enumerate(costs)]
+
+    async def scenario():
+        batcher = Batcher(list, lambda text: text[-1])
+        return await asyncio.gather(*map(batcher.read, requests))
+
+    assert asyncio.run(scenario()) == requests
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
@@ -204,7 +248,7 @@ def test_sigterm_finishes_the_accepted_requests(workers):
 
 
 def test_the_metrics_of_several_workers_are_added_up():
-    with serving("--workers", "2") as served, ThreadPoolExecutor(8) as pool:
+    with serving("--workers", "2", "--cache", "0") as served, ThreadPoolExecutor(8) as pool:
         url = f"{served.url}/v1/read"
         list(pool.map(lambda _: httpx.post(url, json={"texts": [HARD]}, timeout=60), range(60)))
         assert served.metric("keras_skim_batch_texts_sum") == 60

@@ -20,9 +20,6 @@ class Access:
         token: The bearer token that callers need.
         local: There is no token because only this machine should call.
         origins: Other sites whose pages may call.
-
-    Example:
-        Access(token="secret", local=False).knows("Bearer secret")  # True
     """
 
     token: str | None = field(default=None, repr=False)
@@ -43,11 +40,7 @@ class Access:
 
 
 def access_for(host: str, no_token: bool, origins: Sequence[str]) -> Access:
-    """Return the rules for listening on a host, or refuse to open the server by accident.
-
-    Example:
-        access_for("127.0.0.1", no_token=False, origins=["https://app.example.com"])
-    """
+    """Return the rules for listening on a host, or refuse to open the server by accident."""
     token = bearer_token()
     if token and no_token:
         raise SkimError(f"{TOKEN_VARIABLE} is set. Either unset it or drop --no-token.")

@@ -16,12 +16,8 @@ from keras_skim.server.service import Service
 
 
 def create_app(service: Service) -> FastAPI:
-    """Return the application for a model.
-
-    Example:
-        app = create_app(Service(Cascade.load("export/sst").files, Access()))
-    """
-    files, access, litert, capture, llm = service
+    """Return the application for a model."""
+    files, access, litert, capture, llm, cache_size = service
     cascade, metrics = Cascade.from_files(files, llm=llm), Metrics()
     if not cascade.reader.llm:  # Start the reader, so that no request waits for that.
         cascade.predict(["ready"], "reader")
@@ -36,7 +32,7 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={RequestValidationError: _invalid},
     )
-    app.include_router(api_routes(cascade, metrics, capture))
+    app.include_router(api_routes(cascade, metrics, capture, cache_size))
     schema = app.openapi()
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     if access.token is None:

@@ -1,83 +1,97 @@
-"""Reading the texts of concurrent requests together."""
+"""Reading the texts of concurrent requests together, with long requests taking turns."""
 
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from keras_skim.runtime.results import Result
 from keras_skim.server import limits
-from keras_skim.server.guard import overloaded
+from keras_skim.server.admission import admit
 
-_INLINE_COST = (
-    2_000  # Waking the thread takes a tenth of this, and other requests can wait as long.
-)
-_BATCH_COST = 16_000  # Larger batches are no quicker a text, and keep early requests waiting.
+# Costs are estimated microseconds of reading.
+_INLINE_COST = 2_000  # A batch this small runs on the event loop, which saves waking the thread.
+_BATCH_COST = 16_000  # Larger batches are no quicker a text, and keep other requests waiting.
 
 
-class _Job(NamedTuple):
-    texts: list[str]
+@dataclass(eq=False)
+class _Job:
+    """One request: the texts that are still unread, each with its cost, and the results so far."""
+
+    unread: deque[tuple[str, int]]
     cost: int
-    results: asyncio.Future[Sequence[Result]]
+    done: asyncio.Future[list[Result]]
+    results: list[Result] = field(default_factory=list)
 
 
 class Batcher:
     """A bounded queue in front of one reading thread.
 
-    A batch is whatever came while the last one was read, so a lone request waits for nothing.
-    `cost` estimates the microseconds that a text takes to read.
+    A batch is whatever came while the last one was read, so a lone request waits for nothing. A
+    request that does not fit in one batch goes to the back of the queue after each of its turns.
 
-    Example:
-        batcher = Batcher(lambda texts: cascade.predict(texts, "reader"), cascade.reader.cost)
-        (result,) = await batcher.read(["Love it"])
+    Args:
+        read: Answers a list of texts.
+        cost: Estimates the microseconds that a text takes to read.
     """
 
     def __init__(
         self, read: Callable[[list[str]], Sequence[Result]], cost: Callable[[str], int]
     ) -> None:
-        self._cost = cost
-        self._read, self._thread = read, ThreadPoolExecutor(1, "reader")
-        self._jobs: deque[_Job] = deque()
-        self._waiting = 0
+        self._read, self._cost = read, cost
+        self._thread = ThreadPoolExecutor(1, "reader")
+        self._queue: deque[_Job] = deque()
+        self._unanswered: set[_Job] = set()  # The queue, and the batch that is being read.
         self._draining: asyncio.Task[None] | None = None
 
     async def read(self, texts: list[str]) -> Sequence[Result]:
-        """Return the texts' results, or raise a 503 at once if the queue is full."""
-        cost = sum(map(self._cost, texts))
-        if self._waiting and self._waiting + cost > limits.WAITING_COST:
-            raise overloaded()
-        self._waiting += cost
-        job = _Job(texts, cost, asyncio.get_running_loop().create_future())
-        self._jobs.append(job)
+        """Return the texts' results, or raise a 503 at once if they would wait too long."""
+        costs = [*map(self._cost, texts)]
+        unread = deque(zip(texts, costs, strict=True))
+        job = _Job(unread, sum(costs), asyncio.get_running_loop().create_future())
+        others = (other.cost for other in self._unanswered)
+        admit(max(job.cost, _BATCH_COST), others, limits.WAITING_COST)
+        self._queue.append(job)
+        self._unanswered.add(job)
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
-        return await job.results
+        try:
+            return await job.done
+        finally:
+            self._unanswered.remove(job)
 
     async def _drain(self) -> None:
-        while self._jobs:
-            batch = [self._jobs.popleft()]
-            cost = batch[0].cost
-            while self._jobs and cost + self._jobs[0].cost <= _BATCH_COST:
-                batch.append(self._jobs.popleft())
-                cost += batch[-1].cost
-            await self._answer(batch, cost)
-            self._waiting -= cost
+        while self._queue:
+            owners, texts, costs = zip(*self._next_batch(), strict=True)
+            try:
+                if sum(costs) <= _INLINE_COST:
+                    results = self._read([*texts])
+                else:
+                    results = await asyncio.wrap_future(self._thread.submit(self._read, [*texts]))
+            except Exception as error:
+                for job in owners:
+                    if not job.done.done():
+                        job.done.set_exception(error)
+                continue
+            for job, result, cost in zip(owners, results, costs, strict=True):
+                job.results.append(result)
+                job.cost -= cost
+            for job in dict.fromkeys(owners):
+                if job.done.cancelled():
+                    continue
+                if job.unread:
+                    self._queue.append(job)
+                else:
+                    job.done.set_result(job.results)
 
-    async def _answer(self, batch: list[_Job], cost: int) -> None:
-        texts = [text for job in batch for text in job.texts]
-        try:
-            if cost <= _INLINE_COST:
-                results = self._read(texts)
-            else:
-                results = await asyncio.wrap_future(self._thread.submit(self._read, texts))
-        except Exception as error:
-            for job in batch:
-                if not job.results.cancelled():
-                    job.results.set_exception(error)
-            return
-        end = 0
-        for job in batch:
-            start, end = end, end + len(job.texts)
-            if not job.results.cancelled():
-                job.results.set_result(results[start:end])
+    def _next_batch(self) -> list[tuple[_Job, str, int]]:
+        """Take texts from the front of the queue until the batch is full, and at least one."""
+        batch, room = [], _BATCH_COST
+        while self._queue and room > 0:
+            job = self._queue.popleft()
+            while job.unread and room > 0:
+                text, cost = job.unread.popleft()
+                batch.append((job, text, cost))
+                room -= cost
+        return batch

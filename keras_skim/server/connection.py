@@ -17,11 +17,7 @@ from keras_skim.server import limits
 
 
 class Connection(HttpToolsProtocol):
-    """An HTTP connection that always has a deadline.
-
-    Example:
-        uvicorn.Config(app, http=Connection)
-    """
+    """An HTTP connection that always has a deadline."""
 
     _timer: asyncio.TimerHandle | None = None
     _head_bytes = 0  # What has come of the current request, apart from its body.

@@ -19,14 +19,12 @@ from keras_skim.pretrained.cache import cache_folder
 from keras_skim.terminal import note
 
 _STATIC, _PINS = Path(__file__).with_name("static"), Path(__file__).with_name("litert")
+# Building the wheel copies the client into `static`. In a checkout it is still in its own folder.
+_CHECKOUT_CLIENT = Path(__file__).parents[2] / "clients" / "js"
 
 
 def install_litert() -> Path:
-    """Return the cached folder of LiteRT.js's packages. npm fetches and checks them once.
-
-    Example:
-        Service(files, Access(), litert=install_litert())
-    """
+    """Return the cached folder of LiteRT.js's packages. npm fetches and checks them once."""
     pins = hashlib.sha256((_PINS / "package-lock.json").read_bytes()).hexdigest()
     folder = cache_folder() / f"litert-js-{pins[:12]}"
     if folder.is_dir():
@@ -49,11 +47,7 @@ def install_litert() -> Path:
 
 
 def add_demo(app: FastAPI, litert: Path) -> None:
-    """Serve the page at `/`, and its files under `/demo/`. It may call no other site.
-
-    Example:
-        add_demo(app, install_litert())
-    """
+    """Serve the page at `/`, and its files under `/demo/`. It may call no other site."""
     # Windows's registry may call these plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("application/wasm", ".wasm")
@@ -70,4 +64,6 @@ def add_demo(app: FastAPI, litert: Path) -> None:
         return HTMLResponse(page, headers={"Content-Security-Policy": policy})
 
     app.mount("/demo/litert", GZipMiddleware(StaticFiles(directory=litert), compresslevel=1))
-    app.mount("/demo", StaticFiles(directory=_STATIC))
+    files = StaticFiles(directory=_STATIC)
+    files.all_directories.append(_CHECKOUT_CLIENT)
+    app.mount("/demo", files)

@@ -14,11 +14,7 @@ _OPEN_PATHS, _OPEN_PREFIX = ("/", "/health", "/openapi.json"), "/demo/"
 
 
 def overloaded() -> HTTPException:
-    """Return the 503 error of an overloaded server.
-
-    Example:
-        raise overloaded()  # 503, with Retry-After
-    """
+    """Return the 503 error of an overloaded server."""
     retry = {"Retry-After": str(limits.RETRY_AFTER_SECONDS)}
     return HTTPException(503, "The server is overloaded. Try again shortly.", retry)
 
@@ -28,11 +24,7 @@ def _too_large() -> HTTPException:
 
 
 class Guard:
-    """ASGI middleware. It checks the headers first, and then counts the body as it arrives.
-
-    Example:
-        app.add_middleware(Guard, Access())
-    """
+    """ASGI middleware. It checks the headers first, and then counts the body as it arrives."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access

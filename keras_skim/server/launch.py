@@ -19,11 +19,7 @@ from keras_skim.terminal import printable
 
 
 def launch(service: Service, host: str, port: int, workers: int) -> None:
-    """Serve a model. Every worker gets these same files, whatever becomes of their folder.
-
-    Example:
-        launch(Service(Cascade.load("export/sst").files, Access()), "127.0.0.1", 8000, workers=1)
-    """
+    """Serve a model. Every worker gets these same files, whatever becomes of their folder."""
     config = uvicorn.Config(
         partial(create_app, service),
         factory=True,

@@ -3,8 +3,8 @@
 CONNECTIONS = 1000
 HEAD_BYTES = 64 * 1024  # Of one request: its line, its headers and the framing of its chunks.
 BUFFERED_BYTES = 16 * 1024 * 1024  # Of all the bodies that have arrived and have no answer yet.
-WAITING_COST = 1_000_000  # Microseconds of reading, so that it ends before a client's deadline.
-WAITING_TEXTS = 64  # The same for an LLM.
+WAITING_COST = 1_000_000  # The most microseconds of others' reading that a request waits for.
+WAITING_TEXTS = 64  # With an LLM, the most texts of others that it waits for.
 
 ARRIVAL_SECONDS = 10  # For a whole request, from the connection or from its first byte.
 IDLE_SECONDS = 30

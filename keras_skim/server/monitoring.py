@@ -22,12 +22,7 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
 class Metrics:
-    """One worker's Prometheus metrics.
-
-    Example:
-        metrics = Metrics()
-        metrics.batches.observe(len(texts))
-    """
+    """One worker's Prometheus metrics."""
 
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
@@ -48,6 +43,9 @@ class Metrics:
             buckets=[2**power for power in range(10)],
             registry=registry,
         )
+        self.cache_hits = Counter(
+            "keras_skim_cache_hits", "Texts answered from the cache, unread.", registry=registry
+        )
         self.stale = Counter(
             "keras_skim_stale_requests", "Reads for another model's skim file.", registry=registry
         )
@@ -63,7 +61,7 @@ class Metrics:
         )
         captures = Counter(
             "keras_skim_captured_texts",
-            "Texts that were kept, or dropped for the size limit or a disk error.",
+            "Texts that were kept, declined by the caller, or lost to the limit or a disk error.",
             ["outcome"],
             registry=registry,
         )
@@ -90,11 +88,7 @@ class Metrics:
 
 
 class Measured:
-    """ASGI middleware that counts and times every request.
-
-    Example:
-        app.add_middleware(Measured, Metrics(), frozenset(["/v1/read"]))
-    """
+    """ASGI middleware that counts and times every request."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics, routes: frozenset[str]) -> None:
         self._app, self._metrics, self._routes = app, metrics, routes

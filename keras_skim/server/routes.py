@@ -15,6 +15,7 @@ from keras_skim.network.wire import MAX_BODY_BYTES, MAX_TEXTS, READ_PATH
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.results import Result
 from keras_skim.server.batcher import Batcher
+from keras_skim.server.cache import AnswerCache
 from keras_skim.server.monitoring import Metrics
 from keras_skim.server.overlapping import Overlapping
 from keras_skim.server.schemas import (
@@ -39,12 +40,10 @@ _PROBLEMS = {
 }
 
 
-def api_routes(cascade: Cascade, metrics: Metrics, capture: Capture | None) -> APIRouter:
-    """Return the operations on one model.
-
-    Example:
-        app.include_router(api_routes(cascade, Metrics(), None))
-    """
+def api_routes(
+    cascade: Cascade, metrics: Metrics, capture: Capture | None, cache_size: int
+) -> APIRouter:
+    """Return the operations on one model."""
     info, labels = cascade.info, set(cascade.labels)
     checksum = hashlib.sha256(cascade.files.skim).hexdigest()
     router = APIRouter()
@@ -60,6 +59,7 @@ def api_routes(cascade: Cascade, metrics: Metrics, capture: Capture | None) -> A
     cascade.reader.cost("")  # A reader that times itself does so before the first request.
     local = cascade.reader.llm is None
     batcher = Batcher(read_batch, cascade.reader.cost) if local else Overlapping(read_batch)
+    answers = AnswerCache(batcher.read, cascade.labels, cache_size, metrics.cache_hits.inc)
 
     @router.post(READ_PATH, response_model=ReadResponse, **_protected(*_PROBLEMS))
     async def read(request: ReadRequest) -> Response:
@@ -70,14 +70,16 @@ def api_routes(cascade: Cascade, metrics: Metrics, capture: Capture | None) -> A
         stale = request.model_id not in (None, info.model_id)
         if stale:
             metrics.stale.inc()
-        results = await batcher.read(request.texts)
+        results = await answers.read(request.texts)
         metrics.count(results)
         if capture:
-            metrics.captured(capture.add(request.texts)).inc(len(results))
+            outcome = capture.add(request.texts) if request.capture else "declined"
+            metrics.captured(outcome).inc(len(results))
         if not request.fallbacks and any(result.source == "fallback" for result in results):
             raise HTTPException(502, _PROBLEMS[502])
         readings = [_reading(result, request.scores) for result in results]
-        return JSONResponse({"results": readings, "model_id": info.model_id, "stale": stale})
+        body = {"results": readings, "model_id": info.model_id, "stale": stale}
+        return JSONResponse(body | {"capture": True} if capture else body)
 
     @router.get("/v1/model", **_protected())
     async def model() -> ModelResponse:

@@ -27,6 +27,7 @@ class ReadRequest(BaseModel):
         False,
         description="Mark each text that the reader could not answer. Otherwise that is a 502.",
     )
+    capture: StrictBool = Field(True, description="If false, the server does not keep these texts.")
 
 
 class Reading(BaseModel):
@@ -48,6 +49,7 @@ class ReadResponse(BaseModel):
     results: list[Reading]
     model_id: str
     stale: bool = Field(description="The caller's skim file is of another model. The results hold.")
+    capture: bool = Field(False, description="The server keeps texts, unless a request declines.")
 
 
 class ModelResponse(BaseModel):

@@ -16,9 +16,7 @@ class Service(NamedTuple):
         litert: LiteRT.js's folder, for the demo page.
         capture: Where the texts are kept, if they are.
         llm: Where the reader is, if it is an LLM.
-
-    Example:
-        Service(Cascade.load("export/sst").files, Access())
+        cache_size: How many recent answers each worker remembers.
     """
 
     files: ModelFiles
@@ -26,3 +24,4 @@ class Service(NamedTuple):
     litert: Path | None = None
     capture: Capture | None = None
     llm: LLMClient | None = None
+    cache_size: int = 0

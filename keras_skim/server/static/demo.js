@@ -1,23 +1,18 @@
-// The demo page. Texts and labels reach it only through textContent.
-import { Cascade, ServerRefusedError } from "./keras_skim.js";
+// The demo page: loading the model, asking about a text, and the threshold's slider.
+import { breakable, card, percent } from "./card.js";
 
-const SOURCES = {
-  skim: "Skim, on device",
-  reader: "Reader, on server",
-  fallback: "Skim, as fallback",
-};
 const EARLIER_ANSWERS = 10;
-const SHOWN_CHARS = 300;
-const UNFAMILIAR = 0.5;
 const element = (id) => document.getElementById(id);
-const percent = (share) => `${Math.round(100 * share)}%`;
 const counts = { all: 0, kept: 0 };
 let cascade;
 let threshold;
-let turn = Promise.resolve();
 
 async function connect(token) {
+  showNotice("Loading the model…");
   try {
+    const { Cascade } = await import("./keras_skim.js").catch(() => {
+      throw new Error("Could not download the page's scripts.");
+    });
     const loaded = await Cascade.load({
       wasm: new URL("litert/core/wasm/", import.meta.url).href,
       server: new URL("..", import.meta.url).href,
@@ -26,121 +21,109 @@ async function connect(token) {
     await loaded.skim("ready"); // The first run is slow, and would be shown as a text's time.
     cascade?.delete();
     cascade = loaded;
-    const headers = token ? { Authorization: `Bearer ${token}` } : {};
-    const about = await fetch(new URL("../v1/model", import.meta.url), { headers });
-    element("capture").hidden = !(await about.json()).capture;
   } catch (error) {
-    const asking = error.status === 401 && !token;
-    showError(error, asking ? "This server needs its token." : error.message);
+    if (error.status === 401) element("unlock").hidden = false;
+    if (error.status === 401 && !token) showNotice("This server needs its token.");
+    else showNotice(error.message + (element("unlock").hidden ? " Reload to try again." : ""));
     return;
   }
-  element("notice").textContent = "";
+  element("capture").hidden = !(await serverCaptures(token));
+  showNotice("");
   element("about").textContent = `Model ${cascade.modelId}, with ${cascade.labels.length} labels`;
-  element("labels").textContent = cascade.labels.join(", ");
+  element("labels").replaceChildren(...breakable(cascade.labels.join(", ")));
   element("unlock").hidden = true;
   element("demo").hidden = false;
-  setThreshold(cascade.threshold);
+  slide(homePosition());
 }
 
-function showError(error, message) {
+/** If this cannot be learnt, the page has no warning, and so tells the server to keep nothing. */
+async function serverCaptures(token) {
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const options = { headers, signal: AbortSignal.timeout(5000) };
+  const about = fetch(new URL("../v1/model", import.meta.url), options).then((reply) => reply.json());
+  return about.then(({ capture }) => capture === true).catch(() => false);
+}
+
+function showNotice(message) {
   element("notice").textContent = message;
-  if (error instanceof ServerRefusedError && error.status === 401) element("unlock").hidden = false;
 }
 
-/** The most that the skim model can doubt. Only an unfamiliar text's gate is higher. */
-function mostDoubt() {
-  return cascade.multilabel ? 0.5 : 1 - 1 / cascade.labels.length;
-}
-
-function setThreshold(value) {
-  threshold = value;
-  element("threshold").value = value / mostDoubt();
-  const name = value < 0 ? "send all" : value >= 1 ? "send none" : value.toFixed(2);
-  element("threshold-value").textContent = name;
+/** The model's own threshold is in the middle of the slider, unless it sends all texts or none. */
+function homePosition() {
+  return cascade.threshold < 0 ? 0 : cascade.threshold >= 1 ? 1 : 0.5;
 }
 
 function slide(position) {
-  setThreshold(position === 0 ? -1 : position === 1 ? 1 : position * mostDoubt());
+  const middle = homePosition() === 0.5 ? cascade.threshold : 0.5;
+  const share = 2 * position - 1;
+  threshold = position === 0 ? -1 : position === 1 ? 1 : middle + share * (share < 0 ? middle : 1 - middle);
+  element("threshold").value = position;
+  element("threshold-value").textContent = { 0: "send all", 1: "send none" }[position] ?? threshold.toFixed(2);
 }
 
-async function classify(text, limit) {
-  const started = performance.now();
-  let result;
+/** Return a text's result. The notice is about the server, so only a text that is sent changes it. */
+async function classify(text) {
   try {
-    result = await cascade.classify(text, { threshold: limit });
-    element("notice").textContent = cascade.stale ? "The server has a new model. Reload." : "";
-    if (result.source === "fallback") {
-      element("notice").textContent = `No answer from the server. ${cascade.failure?.message ?? ""}`;
+    const result = await cascade.classify(text, {
+      threshold,
+      scores: cascade.multilabel,
+      capture: !element("capture").hidden, // The server may have restarted with --capture.
+      retry: true, // A person who presses the button expects the server to be asked.
+    });
+    if (result.source === "fallback") showNotice(`${cascade.failure.message} The skim model answered.`);
+    if (result.source === "reader") {
+      showNotice(cascade.stale ? "The server has a new model. Reload." : "");
+      element("capture").hidden = !cascade.captures;
     }
+    return result;
   } catch (error) {
-    showError(error, error.status === 409 ? "The server has other labels now. Reload." : error.message);
-    result = error.fallback;
+    if (!error.fallback) throw error;
+    showNotice(error.status === 409 ? "The server has other labels now. Reload." : error.message);
+    if (error.status === 401) element("unlock").hidden = false;
+    return error.fallback;
   }
+}
+
+async function answer(text) {
+  const started = performance.now();
+  const result = await classify(text);
   const milliseconds = performance.now() - started;
-  if (result) showAnswer(text, result, milliseconds, await cascade.skim(text), await cascade.explain(text));
-  else element("earlier").prepend(...element("latest").children);
-}
-
-/** Mark each word by how hard it pushed the skim model, toward its answer or against it. */
-function highlighted(text, words) {
-  const strongest = Math.max(1, ...words.map(({ weight }) => Math.abs(weight)));
-  const parts = [];
-  let shown = 0;
-  for (const { word, start, end, weight } of words) {
-    if (end > SHOWN_CHARS || Math.abs(weight) < 0.1 * strongest) continue;
-    const mark = Object.assign(document.createElement("mark"), { textContent: word });
-    mark.className = weight > 0 ? "toward" : "against";
-    mark.title = `${weight > 0 ? "+" : ""}${weight.toFixed(2)}`;
-    mark.style.setProperty("--strength", percent((0.55 * Math.abs(weight)) / strongest));
-    parts.push(text.slice(shown, start), mark);
-    shown = end;
-  }
-  return [...parts, text.slice(shown, SHOWN_CHARS)];
-}
-
-function showAnswer(text, { labels, confidence, familiarity, gate, source }, milliseconds, skimmed, words) {
-  const card = element("answer").content.firstElementChild.cloneNode(true);
-  const unfamiliar = familiarity !== null && familiarity < UNFAMILIAR;
-  // A label that was picked for a text unlike any in training deserves no percentage.
-  const sure = `${confidence > 0.99 ? "over 99%" : percent(confidence)} sure`;
-  const fields = {
-    label: labels.join(" + ") || "No label",
-    confidence: unfamiliar ? "unfamiliar text" : sure,
-    explained: skimmed.label || cascade.labels[skimmed.scores.indexOf(Math.max(...skimmed.scores))],
-    source: SOURCES[source],
-    cost: `gate ${gate.toFixed(2)} · ${milliseconds.toFixed(1)} ms`,
-    familiarity: familiarity === null ? "" : `familiarity ${familiarity.toFixed(2)}`,
-  };
-  for (const [name, value] of Object.entries(fields)) {
-    card.querySelector(`.${name}`).textContent = value;
-  }
-  card.querySelector(".text").append(...highlighted(text, words));
-  card.dataset.source = source;
+  const { label, scores } = await cascade.skim(text);
+  const explained = label || cascade.labels[scores.indexOf(Math.max(...scores))];
+  const words = await cascade.explain(text);
   element("earlier").prepend(...element("latest").children);
   element("earlier").children[EARLIER_ANSWERS]?.remove();
-  element("latest").append(card);
+  element("latest").append(card(text, result, { milliseconds, explained, words }));
 
   counts.all += 1;
-  counts.kept += source === "skim"; // A text that fell back may have been sent.
+  counts.kept += result.source === "skim"; // A text that fell back was sent, and may have arrived.
   element("kept").value = counts.kept / counts.all;
   element("share").textContent = `${percent(counts.kept / counts.all)} (${counts.kept} of ${counts.all})`;
 }
 
-element("unlock").addEventListener("submit", (event) => {
-  event.preventDefault();
-  connect(element("token").value.trim());
-});
-element("ask").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const [text, limit] = [element("text").value, threshold];
-  turn = turn.then(() => classify(text, limit)); // Answers appear in the order of asking.
-});
+/** Run a form's action, and show meanwhile that the page is waiting. It takes one at a time. */
+function onSubmit(form, waiting, action) {
+  const button = form.querySelector("button");
+  const name = button.textContent;
+  button.addEventListener("click", (event) => event.detail > 1 && event.preventDefault()); // A double click.
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (button.ariaDisabled) return;
+    Object.assign(button, { ariaDisabled: "true", textContent: waiting });
+    await new Promise((drawn) => setTimeout(drawn));
+    await action().catch((error) => showNotice(error.message));
+    Object.assign(button, { ariaDisabled: null, textContent: name });
+  });
+}
+
+onSubmit(element("unlock"), "Connecting…", () => connect(element("token").value.trim()));
+onSubmit(element("ask"), "Waiting for the answer…", () => answer(element("text").value));
 element("text").addEventListener("keydown", (event) => {
   if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
     event.preventDefault();
-    element("ask").requestSubmit();
+    if (!event.repeat) element("ask").requestSubmit();
   }
 });
 element("threshold").addEventListener("input", (event) => slide(event.target.valueAsNumber));
-element("reset").addEventListener("click", () => setThreshold(cascade.threshold));
+element("reset").addEventListener("click", () => slide(homePosition()));
 connect();

@@ -1,3 +1,5 @@
+import type { Server } from "./server.js";
+
 /** What both models say of a text. */
 export interface Answer {
   /** The answer. With several labels a text, it is the likeliest that is chosen, or "". */
@@ -10,33 +12,23 @@ export interface Answer {
   familiarity: number | null;
   /** How hard the text looks, from 0 to 1. */
   gate: number;
+  /** Whether the text is hard enough to escalate, even if there was no server to ask. */
+  escalate: boolean;
 }
 
 export interface Result extends Answer {
   /** "fallback" is the skim model's answer to a text that the reader should have had. */
   source: "skim" | "reader" | "fallback";
+  /** Every label's probability, if `scores` was asked for. */
+  scores?: Record<string, number>;
 }
 
 export interface Skimmed extends Answer {
-  /** Whether the gate is above the file's threshold. */
-  escalate: boolean;
   /** A probability for each of `Cascade.labels`. */
   scores: number[];
 }
 
-/** A stretch of a text, and how much it adds to the log-odds of the skim model's answer. */
-export interface Word {
-  word: string;
-  start: number;
-  end: number;
-  weight: number;
-}
-
-export interface Options {
-  /** Where you serve the `wasm/` folder of `@litertjs/core`. */
-  wasm: string;
-  /** skim.tflite or its address. By default, the server's. */
-  model?: string | URL | Uint8Array;
+export interface ServerOptions {
   /** The whole address of `keras-skim serve`. Without it, no text leaves. */
   server?: string | URL | null;
   /** The server's bearer token. */
@@ -45,33 +37,57 @@ export interface Options {
   deadline?: number;
 }
 
-/** The server is up, but the token is wrong or its model has other labels. */
-export class ServerRefusedError extends Error {
-  status: number;
-  /** The skim model's result, for an app that wants to carry on. */
-  fallback?: Result;
+export interface ClassifyOptions {
+  /** Escalate if the gate is above this, in place of the file's threshold. */
+  threshold?: number;
+  signal?: AbortSignal;
+  /** Give every label's probability. */
+  scores?: boolean;
+  /** With false, a server under `--capture` does not keep this text. */
+  capture?: boolean;
+  /** Ask the server even during the pause that follows a failure. */
+  retry?: boolean;
 }
 
-export class Cascade {
-  private constructor();
-  static load(options: Options): Promise<Cascade>;
+/** What a model says of itself, as in `skim.json`. */
+export interface Info {
+  model_id: string;
+  labels: string[];
+  multilabel?: boolean;
+  unknown?: string | null;
+  /** The seconds to wait for its server. */
+  deadline?: number;
+  format_version?: number;
+}
+
+type Numbers = ArrayLike<number> & Iterable<number>;
+type Outputs = Record<"gate" | "scores" | "escalate", Numbers> & { familiarity?: Numbers; chosen?: Numbers };
+
+/** A skim file on some TFLite binding. */
+export interface Runtime {
+  /** Return the file's outputs for a text's code points. */
+  run(points: Int32Array): Outputs | Promise<Outputs>;
+  delete(): void;
+}
+
+export class BaseCascade {
+  protected constructor(runtime: Runtime, info: Info, server: Server | null);
   readonly labels: string[];
   readonly modelId: string;
-  readonly threshold: number;
   /** Whether a text may get several labels, or none. */
   readonly multilabel: boolean;
   /** The label that an unfamiliar text gets, if there is one. */
   readonly unknown: string | null;
   /** Whether the server's last answer came from another model than this one. */
-  stale: boolean;
+  readonly stale: boolean;
+  /** Whether the server's last answer said that it keeps texts. */
+  readonly captures: boolean;
   /** Why texts are falling back, or null while the server answers. It quotes no text. */
-  failure: Error | null;
+  readonly failure: Error | null;
   /** Answer a text, and escalate it if the gate fires. */
-  classify(text: string, options?: { threshold?: number; signal?: AbortSignal }): Promise<Result>;
+  classify(text: string, options?: ClassifyOptions): Promise<Result>;
   /** Run the skim model alone. */
   skim(text: string): Promise<Skimmed>;
-  /** Weigh the text's first 100 different words, in order, by running it without each. */
-  explain(text: string): Promise<Word[]>;
   /** Free the model's memory. */
   delete(): void;
 }
