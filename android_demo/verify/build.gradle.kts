@@ -1,3 +1,4 @@
+import java.time.Duration
 import org.gradle.api.tasks.testing.logging.TestExceptionFormat
 import org.jetbrains.kotlin.gradle.tasks.KotlinCompile
 import ru.vyarus.gradle.plugin.animalsniffer.AnimalSnifferExtension
@@ -9,19 +10,24 @@ buildscript {
 
 plugins { alias(libs.plugins.kotlin.jvm) }
 
+/** Unpacks the classes of Android archives, which a plain JVM build cannot read. */
+fun classesOf(archives: Configuration): FileTree {
+    val unpack =
+        tasks.register<Sync>("unpack-${archives.name}") {
+            for (archive in archives) {
+                from(zipTree(archive)) {
+                    include("classes.jar")
+                    rename { "${archive.nameWithoutExtension}.jar" }
+                }
+            }
+            into(layout.buildDirectory.dir(archives.name))
+        }
+    return files(unpack).asFileTree
+}
+
 // LiteRT is only in Google's repository. These hold the same Interpreter classes, under its old
 // name.
 val interpreter: Configuration by configurations.creating
-val interpreterClasses by
-    tasks.registering(Sync::class) {
-        for (archive in interpreter) {
-            from(zipTree(archive)) {
-                include("classes.jar")
-                rename { "${archive.nameWithoutExtension}.jar" }
-            }
-        }
-        into(layout.buildDirectory.dir("interpreter"))
-    }
 
 val nativeFolder = file("build/native")
 val interpreterLibrary by
@@ -43,6 +49,26 @@ sourceSets {
     test { kotlin.srcDirs("../app/src/test/kotlin", "../../benchmarks") }
 }
 
+// MainActivity under Robolectric. It has a process of its own, because a native library can belong
+// to only one class loader.
+val activity: SourceSet by sourceSets.creating
+val androidJar: Configuration by configurations.creating
+val testArchives: Configuration by configurations.creating { isTransitive = false }
+
+val activityTest by
+    tasks.registering(Test::class) {
+        onlyIf { System.getProperty("os.arch") == "amd64" }
+        dependsOn(interpreterLibrary)
+        testClassesDirs = activity.output.classesDirs
+        classpath = activity.runtimeClasspath
+        maxHeapSize = "1g"
+        systemProperty("java.library.path", nativeFolder)
+        systemProperty("robolectric.offline", true)
+        systemProperty("robolectric.dependency.dir", androidJar.singleFile.parent)
+    }
+
+tasks.check { dependsOn(activityTest) }
+
 tasks.register<JavaExec>("speed") {
     dependsOn(interpreterLibrary)
     classpath = sourceSets.test.get().runtimeClasspath
@@ -53,11 +79,22 @@ tasks.register<JavaExec>("speed") {
 dependencies {
     interpreter("org.tensorflow:tensorflow-lite:2.16.1@aar")
     interpreter("org.tensorflow:tensorflow-lite-api:2.16.1@aar")
-    implementation(files(interpreterClasses).asFileTree)
+    implementation(classesOf(interpreter))
     compileOnly("org.robolectric:android-all:16-robolectric-13921718")
     implementation(project(":cascade"))
     implementation(libs.coroutines.android)
     testImplementation(testFixtures(project(":cascade")))
+
+    androidJar("org.robolectric:android-all-instrumented:14-robolectric-10818077-i7")
+    testArchives("androidx.test:monitor:1.8.0@aar")
+    testArchives("androidx.test.espresso:espresso-idling-resource:3.7.0@aar")
+    "activityImplementation"("org.robolectric:robolectric:4.16") {
+        exclude(group = "androidx.test")
+        exclude(group = "androidx.test.espresso")
+    }
+    "activityImplementation"(classesOf(testArchives) + androidJar)
+    "activityImplementation"(sourceSets.main.get().runtimeClasspath)
+    "activityImplementation"(testFixtures(project(":cascade")))
 }
 
 allprojects {
@@ -75,6 +112,7 @@ allprojects {
     }
     tasks.withType<KotlinCompile>().configureEach { compilerOptions.allWarningsAsErrors = true }
     tasks.withType<Test>().configureEach {
+        timeout = Duration.ofMinutes(8) // For a hang outside a test, where no rule applies.
         outputs.upToDateWhen { false } // They depend on the Python server too.
         testLogging {
             events("skipped", "failed")

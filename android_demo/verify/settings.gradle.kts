@@ -3,6 +3,7 @@ pluginManagement.repositories.mavenCentral()
 
 dependencyResolutionManagement {
     repositories.mavenCentral()
+    repositories.google { content { includeGroupByRegex("androidx.test.*") } } // For Robolectric.
     versionCatalogs.create("libs") { from(files("../gradle/libs.versions.toml")) }
 }
 

@@ -11,7 +11,7 @@ import kotlin.test.assertFailsWith
 import kotlinx.serialization.json.float
 import kotlinx.serialization.json.jsonPrimitive
 
-class ConformanceTest {
+class ConformanceTest : TimeLimited() {
     @Test
     fun `the real files pass every case`() {
         for ((file, conformance) in conformances) {

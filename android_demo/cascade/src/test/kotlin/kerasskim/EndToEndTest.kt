@@ -25,9 +25,9 @@ for text, result in zip(texts[:200], keras_skim.Cascade.load('export/sst').predi
 """
 
 /** The real file, the real runtime and the real Python server. */
-class EndToEndTest {
+class EndToEndTest : TimeLimited() {
     private val served = PythonServer(TOKEN)
-    private val server = Server(served.address, TOKEN, deadlineMillis = 60_000)
+    private val server = Server(served.address, TOKEN, deadlineMillis = PATIENT_MILLIS)
 
     @AfterTest fun stop() = served.close()
 
@@ -58,7 +58,7 @@ class EndToEndTest {
         val folder = File(repository, "export/examples/multilabel")
         PythonServer(TOKEN, folder).use { topics ->
             val file = File(folder, "skim.tflite").readBytes()
-            loadCascade(Server(topics.address, TOKEN, 60_000), file = file).use { cascade ->
+            loadCascade(Server(topics.address, TOKEN, PATIENT_MILLIS), file = file).use { cascade ->
                 val (two, unknown) =
                     listOf("The app is slow, and my password", "qzxv").map { cascade.classify(it) }
                 assertEquals(listOf(Source.READER, Source.READER), listOf(two.source, unknown.source))
@@ -85,7 +85,7 @@ class EndToEndTest {
         val renamed = skimFileWith("negative", "dislikes")
         for (cascade in
             listOf(
-                loadCascade(Server(served.address, "wrong")),
+                loadCascade(Server(served.address, "wrong", PATIENT_MILLIS)),
                 loadCascade(server, file = renamed),
             )) {
             repeat(2) {

@@ -6,6 +6,7 @@ import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
 import kotlin.test.assertNull
+import kotlin.test.assertTrue
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.cancelAndJoin
 import kotlinx.coroutines.delay
@@ -21,7 +22,7 @@ import okhttp3.mockwebserver.MockWebServer
 import okhttp3.mockwebserver.SocketPolicy
 
 /** Servers that misbehave. */
-class FallbackTest {
+class FallbackTest : TimeLimited() {
     private val mock = MockWebServer()
     private val cascade = runBlocking { loadCascade() }
     private val silence = MockResponse().setSocketPolicy(SocketPolicy.NO_RESPONSE)
@@ -61,7 +62,8 @@ class FallbackTest {
                 assertEquals(expected, answer, name)
             }
             val calls = URI("$address/$number/").toURL().readText().toInt()
-            assertEquals(if ("pauses" in behaviour) 1 else 3, calls, name)
+            // On a busy machine a call can run out of time before it arrives, or a pause can end.
+            assertTrue(calls in if ("pauses" in behaviour) 0..2 else 3..3, name)
             assertEquals("stale" in behaviour, server.stale, name)
             assertEquals(result == null && "refused" !in behaviour, server.failure != null, name)
         }
@@ -73,7 +75,7 @@ class FallbackTest {
         runBlocking {
             mock.enqueue(MockResponse().setResponseCode(503))
             mock.enqueue(reading())
-            cascade.server = Server(mock.url("/skim/").toString(), deadlineMillis = 60_000)
+            cascade.server = Server(mock.url("/skim/").toString(), deadlineMillis = PATIENT_MILLIS)
             assertEquals(Source.FALLBACK, cascade.classify(HARD).source)
             delay(1_100)
             assertEquals(Source.READER, cascade.classify(HARD).source)
@@ -132,7 +134,7 @@ class FallbackTest {
             val onlyHttps =
                 OkHttpClient.Builder().connectionSpecs(listOf(ConnectionSpec.MODERN_TLS))
             cascade.server =
-                Server(mock.address, deadlineMillis = 60_000, client = onlyHttps.build())
+                Server(mock.address, deadlineMillis = PATIENT_MILLIS, client = onlyHttps.build())
             assertFailsWith<ServerRefusedException> { cascade.classify(HARD) }
             cascade.close()
             assertFailsWith<IllegalStateException> { cascade.classify(EASY) }

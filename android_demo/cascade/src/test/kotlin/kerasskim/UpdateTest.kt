@@ -16,7 +16,7 @@ import okhttp3.mockwebserver.MockResponse
 import okhttp3.mockwebserver.MockWebServer
 import okhttp3.mockwebserver.SocketPolicy
 
-class UpdateTest {
+class UpdateTest : TimeLimited() {
     private val id = conformance.field("model_id")
     private val newId = "1".repeat(16)
     private val newer = skimFileWith(id, newId)
@@ -24,7 +24,9 @@ class UpdateTest {
     private val folder = createTempDirectory().toFile()
     private val updates = File(folder, "models/skim.update")
     private val openBefore = DesktopLiteRt.open.get()
-    private val cascade = runBlocking { loadCascade(Server(mock.address), updates) }
+    private val cascade = runBlocking {
+        loadCascade(Server(mock.address, deadlineMillis = PATIENT_MILLIS), updates)
+    }
 
     @AfterTest
     fun close() {

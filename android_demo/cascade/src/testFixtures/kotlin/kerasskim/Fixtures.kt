@@ -13,9 +13,19 @@ import okhttp3.mockwebserver.MockResponse
 import okhttp3.mockwebserver.MockWebServer
 import okio.Buffer
 import okio.ByteString.Companion.toByteString
+import org.junit.Rule
+import org.junit.rules.Timeout
 
 const val EASY = "A dull, witless mess."
 const val HARD = "Some of it works, and some of it does not."
+
+/** A deadline for a server that is expected to answer, which a busy machine does not reach. */
+const val PATIENT_MILLIS = 60_000L
+
+/** Fails a test that hangs, with the stack on which it was waiting. */
+abstract class TimeLimited {
+    @get:Rule val timeLimit: Timeout = Timeout.seconds(180)
+}
 
 val repository: File =
     generateSequence(File("").absoluteFile) { it.parentFile }
@@ -85,7 +95,7 @@ fun download(file: ByteArray, taggedAs: ByteArray = file): MockResponse =
 /** The real `keras-skim serve`, on a free loopback port. */
 class PythonServer(private val token: String, model: File = released) : Closeable {
     private val process =
-        pythonProcess("-m", "keras_skim.serve", model, "--port", 0)
+        pythonProcess("-m", "keras_skim.serve", model, "--port", 0, "--cache", 0)
             .apply { environment()["KERAS_SKIM_TOKEN"] = token }
             .start()
     val address = process.inputStream.bufferedReader().readLine().substringAfterLast(' ')

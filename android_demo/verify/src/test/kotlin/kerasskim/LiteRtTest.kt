@@ -8,7 +8,7 @@ import kotlinx.coroutines.runBlocking
 import org.junit.Assume.assumeTrue
 
 /** The app's own binding, on TensorFlow Lite's Interpreter and its native library for Android. */
-class LiteRtTest {
+class LiteRtTest : TimeLimited() {
     @BeforeTest fun needsThePortedLibrary() = assumeTrue(System.getProperty("os.arch") == "amd64")
 
     @Test

@@ -69,6 +69,7 @@ class Screen(
     private val settingsFile: File,
     defaults: Settings,
     private val allowHttp: Boolean,
+    private val deadlineMillis: Long? = null,
     load: suspend () -> Cascade,
 ) {
     private val current = MutableStateFlow(State())
@@ -78,7 +79,7 @@ class Screen(
     private val cascade: Deferred<Cascade?> = scope.async {
         try {
             val settings = withContext(Dispatchers.IO) { Settings.read(settingsFile) } ?: defaults
-            val loaded = load().apply { server = settings.server() }
+            val loaded = load().apply { server = settings.server(deadlineMillis) }
             scope.launch { loaded.use { awaitCancellation() } }
             current.update { it.copy(modelId = loaded.modelId, settings = settings) }
             loaded
@@ -127,7 +128,7 @@ class Screen(
             if (!allowHttp && settings.address.startsWith("http:", ignoreCase = true)) {
                 return@report Notice.NeedsHttps
             }
-            cascade.server = settings.server()
+            cascade.server = settings.server(deadlineMillis)
             current.update { it.copy(settings = settings) }
             withContext(Dispatchers.IO) { settings.write(settingsFile) }
             Notice.Saved

@@ -7,7 +7,8 @@ import kerasskim.Server
 /** The server's address and token. With no address, no text leaves the device. */
 data class Settings(val address: String = "", val token: String = "") {
     /** @throws IllegalArgumentException if they cannot be right. */
-    fun server(): Server? = if (address == "") null else Server(address, token)
+    fun server(deadlineMillis: Long?): Server? =
+        if (address == "") null else Server(address, token, deadlineMillis)
 
     fun write(file: File) {
         val properties =

@@ -6,8 +6,10 @@ import kerasskim.Cascade
 import kerasskim.DesktopLiteRt
 import kerasskim.EASY
 import kerasskim.HARD
+import kerasskim.PATIENT_MILLIS
 import kerasskim.SkimRuntime
 import kerasskim.Source
+import kerasskim.TimeLimited
 import kerasskim.address
 import kerasskim.download
 import kerasskim.reading
@@ -31,10 +33,9 @@ import okhttp3.mockwebserver.MockResponse
 import okhttp3.mockwebserver.MockWebServer
 import okhttp3.mockwebserver.SocketPolicy
 
-class ScreenTest {
+class ScreenTest : TimeLimited() {
     private val mock = MockWebServer()
     private val folder = createTempDirectory().toFile()
-    private val main = Thread.currentThread()
     private val Screen.now: State
         get() = state.value
 
@@ -46,7 +47,7 @@ class ScreenTest {
     }
 
     /** The real runtime, failing any test in which it starts or runs on the screen's own thread. */
-    private fun offMainThread(file: ByteBuffer): SkimRuntime {
+    private fun offThread(main: Thread, file: ByteBuffer): SkimRuntime {
         val real = DesktopLiteRt(file)
         return object : SkimRuntime by real {
             override fun run(signature: String, input: String, values: IntArray) =
@@ -61,8 +62,9 @@ class ScreenTest {
         file: ByteArray = skimFile,
         steps: suspend Screen.() -> Unit,
     ) = runBlocking {
-        Screen(this, File(folder, "settings"), Settings(), allowHttp) {
-                Cascade.load(::offMainThread) { file.inputStream() }
+        val main = Thread.currentThread()
+        Screen(this, File(folder, "settings"), Settings(), allowHttp, PATIENT_MILLIS) {
+                Cascade.load({ offThread(main, it) }) { file.inputStream() }
             }
             .steps()
         coroutineContext.cancelChildren()
@@ -85,10 +87,10 @@ class ScreenTest {
 
     @Test
     fun `a new observer, as after a rotation, sees the answer that was under way`() = onScreen {
-        mock.enqueue(reading())
         save(mock.address, "").join()
         classify(HARD)
-        state.first { it.classifying }
+        state.first { it.classifying } // It cannot be missed: the server has no reply yet.
+        mock.enqueue(reading())
         assertEquals(0.75f, state.first { !it.busy }.answer?.confidence)
     }
 
