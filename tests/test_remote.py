@@ -217,7 +217,6 @@ def test_mistakes_in_loading_name_their_cause(tmp_path):
         (tmp_path / "empty", {"server": url}, "damaged"),
         (RELEASED / "reader.tflite", {"server": url}, "not a skim.tflite"),
         (tmp_path / "newer", {"server": url}, "Upgrade"),
-        (SKIM, {}, "needs a server"),
         (SKIM, {"server": "localhost:8000"}, "must look like"),
         (SKIM, {"server": ""}, "must look like"),
         (SKIM, {"server": "http://me:secret@localhost"}, "no password"),

@@ -67,7 +67,8 @@ def answer(cascade: Cascade, job: Job, block: Block) -> Iterator[Answered]:
     """Run the cascade on a block. With an LLM, the answers come in parts, as it gives them."""
     separator = separator_for(job.target, block.separator) if job.target else ""
     scored, start = cascade.labels * job.asked.scores, 0
-    header = table_header(block.columns, separator, scored) if job.target else ""
+    marked = not cascade.has_reader
+    header = table_header(block.columns, separator, scored, marked) if job.target else ""
     for results in cascade.stream(block.texts, job.asked.use, scores=job.asked.scores):
         end, notes = start + len(results), () if start else block.notes
         if job.target:

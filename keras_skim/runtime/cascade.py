@@ -18,6 +18,7 @@ from keras_skim.policy.policy import Policy
 from keras_skim.policy.task import Truth, several
 from keras_skim.readers import KINDS, FunctionReader, LLMReader, Reader, RemoteReader
 from keras_skim.readers.chat_classifier import connect
+from keras_skim.readers.none import NoReader
 from keras_skim.runtime import folder
 from keras_skim.runtime.escalation import Escalation
 from keras_skim.runtime.manifest import SEEN, TRAINING_FILES, ModelFiles, ModelInfo, damaged
@@ -47,6 +48,7 @@ class Cascade:
         reader: The reader, in this process or behind a server.
         policy: What makes an escalated answer of the two models' probabilities.
         labels: The labels, in the order of the scores.
+        has_reader: False for a skim file by itself, which answers every text.
     """
 
     def __init__(self, skim: SkimFile, reader: Reader, policy: Policy | None = None) -> None:
@@ -56,6 +58,7 @@ class Cascade:
         learned = unknown and reader.labels == self.labels
         self.policy = policy or Policy(skim.task.multilabel, unknown, learned)
         self._has_llm = "deadline" in skim.info  # Only such a file tells clients to wait longer.
+        self.has_reader = not isinstance(reader, NoReader)
         self._files: ModelFiles | None = None
         self._origin: Path | None = None
 
@@ -89,7 +92,8 @@ class Cascade:
         """Open a model.
 
         Args:
-            path: A model folder. With a server it needs only `skim.tflite`, or may be that file.
+            path: A model folder, or its `skim.tflite`. That file escalates only to a server. With
+                no server it answers every text, and marks the hard ones in `Result.escalate`.
             server: The address of `keras-skim serve`. Without one, the reader runs in this process.
             token: The server's bearer token. By default, `KERAS_SKIM_TOKEN`.
             deadline: The most seconds that one `predict` waits for the server. By default it
@@ -112,6 +116,8 @@ class Cascade:
             return cls(skim, RemoteReader(server, skim.info, token, deadline))
         if token is not None or deadline is not None:
             raise SkimError("A token and a deadline are for a server: give its address too.")
+        if _is_skim_file(path) and (reader, llm_url) == (None, None):
+            return cls(skim := open_skim(path), NoReader(skim.info["labels"]))
         files = folder.read_model(path)
         info = files.info
         labels, multilabel = info.policy.model_labels(info.labels), info.policy.multilabel
@@ -140,12 +146,13 @@ class Cascade:
             skimmed = self.skim.answers(*alone)
             return self._results(self._answer(texts, use, scores, skimmed), scores)
         llm = False if self._has_llm else None
+        hard = None if self.has_reader else gate > self.skim.threshold
         if chosen is None:
             confidence = max(row)
             label = self.labels[row.index(confidence)]
-            return [Result(label, confidence, gate, "skim", familiarity, [label], None, llm)]
+            return [Result(label, confidence, gate, "skim", familiarity, [label], None, llm, hard)]
         label, confidence, labels = several(self.labels, row, chosen)
-        return [Result(label, confidence, gate, "skim", familiarity, labels, None, llm)]
+        return [Result(label, confidence, gate, "skim", familiarity, labels, None, llm, hard)]
 
     def stream(
         self, texts: Iterable[str], use: Use = "cascade", *, scores: bool = False
@@ -298,8 +305,9 @@ class Cascade:
         """Return the options that read new rows as the training rows were read."""
         # A model that keeps `IT` and `it` apart needs them kept apart in new rows too.
         apart = len({label.casefold() for label in self.labels}) < len(self.labels)
-        separator = given.label_separator or self.info.settings.get("label_separator")
-        given = replace(given, usual_text_columns=tuple(self.info.settings.get("text_columns", ())))
+        settings = self._files.info.settings if self._files else {}  # A skim file records none.
+        separator = given.label_separator or settings.get("label_separator")
+        given = replace(given, usual_text_columns=tuple(settings.get("text_columns", ())))
         return replace(
             given, keep_label_case=given.keep_label_case or apart, label_separator=separator
         )
@@ -313,7 +321,10 @@ class Cascade:
     def files(self) -> ModelFiles:
         """The model's files, in memory."""
         if self._files is None:
-            raise SkimError("This cascade's reader is on the server. Load it without one.")
+            raise SkimError(
+                "This needs the whole model folder that train wrote, loaded without a server. "
+                "A skim file by itself can only answer texts."
+            )
         return self._files
 
     @property
@@ -367,6 +378,7 @@ class Cascade:
         self, texts: list[str], use: Use, all_scores: bool, skimmed: Answers | None = None
     ) -> Escalation:
         work = Escalation(texts, skimmed or self.skim(texts), self.policy)
+        use = "skim" if use == "cascade" and not self.has_reader else use
         try:
             for _ in work.run(use, self.reader, all_scores):
                 pass
@@ -381,6 +393,9 @@ class Cascade:
         if self._has_llm:
             for result, source in zip(results, sources.tolist(), strict=True):
                 result.llm = source == LLM
+        if not self.has_reader:
+            for result, hard in zip(results, answers.escalate.tolist(), strict=True):
+                result.escalate = bool(hard)
         return results
 
     def _outcomes(
@@ -411,12 +426,16 @@ class Cascade:
 
 def load_for(texts: Sequence[str], use: Use, path: str | Path) -> Cascade:
     """Open a model to answer just these texts. Its reader is not kept unless one is escalated."""
-    if use != "reader":
-        files = folder.read_model(path := checked_path(path), keep_reader=False)
+    if not _is_skim_file(path := checked_path(path)) and use != "reader":
+        files = folder.read_model(path, keep_reader=False)
         _check_together(skim := SkimFile(files.skim), files.info, path)
         if use == "skim" or skim(texts).gate.max() < skim.threshold - _ROUNDING:
             return Cascade(skim, FunctionReader.load(b"", files.info.labels), files.info.policy)
     return Cascade.load(path)
+
+
+def _is_skim_file(path: Path) -> bool:
+    return path.suffix == ".tflite" and not path.is_dir()
 
 
 def _check_together(skim: SkimFile, info: ModelInfo, path: Path) -> None:

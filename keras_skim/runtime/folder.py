@@ -210,7 +210,8 @@ def _no_model(folder: Path) -> SkimError:
     if (folder / SKIM).is_file() or (folder.suffix == ".tflite" and folder.is_file()):
         return SkimError(
             f"{folder} is not a whole model folder: it has no {MANIFEST}. Pass the folder that "
-            "train wrote. A skim file by itself needs a server: predict --server URL"
+            "train wrote. To answer from the skim model alone, pass predict the path of "
+            f"{SKIM} itself."
         )
     return SkimError(
         f"{folder} is not a model folder: it has no {MANIFEST}. Pass the folder that train "

@@ -29,6 +29,8 @@ class Result:
         labels: The chosen labels, likeliest first.
         scores: Every label's probability, if it was asked for.
         llm: Whether an LLM answered. A model that has no LLM gives None.
+        escalate: From a skim file that has no reader or server: whether the text is hard, so that
+            it would have been escalated. Otherwise None, since `source` tells.
     """
 
     label: str
@@ -39,6 +41,7 @@ class Result:
     labels: list[str]
     scores: dict[str, float] | None = None
     llm: bool | None = None
+    escalate: bool | None = None
 
 
 def results_of(
