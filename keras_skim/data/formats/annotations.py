@@ -3,12 +3,13 @@
 from typing import Any, NamedTuple
 
 from keras_skim.data.cells import as_cell
-from keras_skim.data.formats.chats import last_exchange, turns_of
+from keras_skim.data.formats.chats import TURN_KEYS, last_exchange, turns_of
 from keras_skim.data.labels.splitting import chosen, true_keys
 from keras_skim.data.tables.verdicts import DISPUTED, PRODIGY_ANSWERS
 
 _PRODIGY_KEYS = {"_input_hash", "_task_hash", "label", "accept"}
 _LABEL_STUDIO_KEYS = {"annotations", "completions", "predictions", "file_upload"}
+_TOOL_KEYS = {"answer", "cats", "request", "body", *TURN_KEYS, *_LABEL_STUDIO_KEYS}
 
 
 class Annotated(NamedTuple):
@@ -22,6 +23,8 @@ class Annotated(NamedTuple):
 
 def annotated(record: dict[str, Any]) -> Annotated | None:
     """Find the labels in a record from an annotation tool or a chat log, or return None."""
+    if _TOOL_KEYS.isdisjoint(record):
+        return None
     answer, annotations = record.get("answer"), record.get("annotations", record.get("completions"))
     if answer in PRODIGY_ANSWERS and not _PRODIGY_KEYS.isdisjoint(record):
         key = "accept" if "accept" in record else "label"

@@ -77,10 +77,10 @@ def with_labels(data: DataSet, name: str, options: ReadOptions, multilabel: bool
 
 def _conflicts(rows: Rows) -> list[str]:
     """Write a note for each of the first few texts that stand under different labels."""
-    first: dict[str, int] = {}
+    first: dict[int, int] = {}
     groups: dict[int, list[int]] = {}
     for i, text in enumerate(rows.texts):
-        j = first.setdefault(" ".join(text.casefold().split()), i)
+        j = first.setdefault(hash(" ".join(text.casefold().split())), i)
         if j != i and set(names_of(rows.labels[i])) != set(names_of(rows.labels[j])):
             groups.setdefault(j, [j]).append(i)
     notes = []
