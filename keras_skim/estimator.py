@@ -57,6 +57,7 @@ class SkimClassifier(ClassifierMixin, BaseEstimator):
         descriptions: Mapping[Any, str] | None = None,
         llm_url: str | None = None,
         llm_limit: int | None = DEFAULT_LLM_LIMIT,
+        llm_share: float | None = None,
     ) -> None:
         self.use, self.seed, self.recipe, self.vectors = use, seed, recipe, vectors
         self.pooling, self.gate, self.escalate, self.max_loss = pooling, gate, escalate, max_loss
@@ -64,6 +65,7 @@ class SkimClassifier(ClassifierMixin, BaseEstimator):
         self.unknown, self.reject, self.recall, self.precision = unknown, reject, recall, precision
         self.synthetic, self.generator = synthetic, generator
         self.descriptions, self.llm_url, self.llm_limit = descriptions, llm_url, llm_limit
+        self.llm_share = llm_share
 
     def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
         """Train on texts, with a label for each or a row of zeros and ones."""

@@ -133,12 +133,12 @@ def suffix_of(path: Path) -> str:
 
 
 def _cleaned(text: str) -> str:
-    """Files that were joined with `cat` have a byte-order mark at the start of each."""
+    """Remove NULs, and the byte-order mark of each file that was joined with `cat`."""
     return text.lstrip("\ufeff").replace("\n\ufeff", "\n").replace("\0", "")
 
 
 def _detected(file: ByteFile) -> str:
-    """Ask chardet about the text from where it leaves ASCII. Without its answer, it is UTF-8."""
+    """Detect the encoding from the first block that is not ASCII. The default is UTF-8."""
     content = file.rewound()
     blocks = iter(partial(content.read, 4096), b"")
     raw = next((x for x in blocks if not x.isascii() or 0 in x), b"") + content.read(_CHUNK_BYTES)

@@ -1,4 +1,4 @@
-"""CSV and its kin as tables. The csv module parses, and this file recovers from stray quotes."""
+"""CSV, TSV and similar files. The csv module parses, and this file recovers from stray quotes."""
 
 import csv
 import io
@@ -56,7 +56,7 @@ def delimited_tables(
             lines.pop()
         both = lines + following
         parsed = parse(both, dialect, name, at, len(lines))
-        rows, notes = _unswallowed(both, dialect, parsed, name, lines_before + 1)
+        rows, notes = _split_merged_rows(both, dialect, parsed, name, lines_before + 1)
         at, lines_before = parsed.end - len(lines), lines_before + len(lines)
         numbers = range(start, start := start + len(rows))
         if first is not None:
@@ -136,7 +136,7 @@ def unquoted(cell: str, quote: str = '"') -> str:
     return cell
 
 
-def _unswallowed(
+def _split_merged_rows(
     lines: list[str], dialect: Dialect, parsed: Parsed, name: str, first_line: int
 ) -> tuple[list[list[str]], list[str]]:
     """Split up the rows between two stray quotes that happen to match, and write the notes.

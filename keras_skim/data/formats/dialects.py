@@ -40,8 +40,8 @@ def is_table(start: str, name: str, dialect: Dialect) -> bool:
         return dialect.separator == "\t" and len(split) > len(rows) / 2
     columns = ([row[place] for row in split] for place in (0, 1, -2, -1))
     labelled = any(_are_labels(column, len(set(map(tuple, rows)))) for column in columns)
-    spaced = _spaced([[row[0], row[-1]] for row in split], dialect.separator)
-    spaced = spaced and _spaced(split, dialect.separator)
+    spaced = _has_space_after([[row[0], row[-1]] for row in split], dialect.separator)
+    spaced = spaced and _has_space_after(split, dialect.separator)
     if labelled and not spaced:
         return True
     if not labelled and (spaced or dialect.separator == ","):
@@ -62,7 +62,7 @@ def _best_separator(lines: list[str], name: str) -> str:
     parsed = {separator: _parsed(lines, Dialect(separator), name) for separator in SEPARATORS}
     scores = {separator: _score(parsed[separator], separator) for separator in SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    if scores[best] < 1.9 or (scores[best] <= 2 and _spaced(parsed[best].rows, best)):
+    if scores[best] < 1.9 or (scores[best] <= 2 and _has_space_after(parsed[best].rows, best)):
         _refuse_unusual([line.strip() for line in lines[:_SAMPLE_ROWS]], name)
     return best if scores[best] else ""
 
@@ -81,7 +81,7 @@ def _refuse_unusual(lines: list[str], name: str) -> None:
             raise _unclear(name, mark)
 
 
-def _spaced(rows: list[list[str]], separator: str) -> bool:
+def _has_space_after(rows: list[list[str]], separator: str) -> bool:
     """Tell whether a space follows most separators, as it does in sentences."""
     split = [row for row in rows if len(row) > 1]
     return separator != "\t" and sum(row[1][:1] == " " for row in split) > len(split) / 2
@@ -103,7 +103,7 @@ def _score(parsed: Parsed, separator: str) -> float:
     regular = len(even) > 0.9 * len(sample) and width > 2 and len(even) > 3
     columns = [*zip(*even, strict=True), [row[-1] for row in split]]
     repeats = any(len(set(column)) <= len(column) / 2 for column in columns)
-    doubtful = _spaced(split, separator) and not _names_text(sample[0])
+    doubtful = _has_space_after(split, separator) and not _names_text(sample[0])
     doubtful = doubtful or heading.lower() in TEXT_NAMES
     prose = heading in TEXT_NAMES or (doubtful and not (repeats or regular))
     return 0 if prose or len(split) <= len(sample) / 2 else score

@@ -49,7 +49,7 @@ def fasttext_tables(parts: Iterable[str], name: str, encoding: str) -> Iterator[
 
 
 def _row(line: str) -> list[str]:
-    """Files that a CSV writer made have quotes around a line, or around its text."""
+    """Split a line into labels and text, without any quotes that a CSV writer added."""
     pieces = _LABEL.split(unquoted(line))
     labels = pieces[1] if len(pieces) == 3 else as_cell(pieces[1::2])
     return [labels, unquoted("".join(pieces[::2]))]

@@ -7,7 +7,7 @@ from keras_skim.data.cells import as_cell
 from keras_skim.data.files import ByteFile
 from keras_skim.errors import SkimError
 
-_MBOX_LINE = rb"From \S+ +\w{3} \w{3} [^\n]*\d{4}[^\n]*\n"
+_MBOX_LINE = rb"From \S+ +\w{3} \w{3} [^\n]{0,40}\d{4}[^\n]{0,40}\n"
 _HEADERS = re.compile(rb"(?:%s)?((?:[\w-]+:[^\n]*\n(?:[ \t][^\n]*\n)*+)++)" % _MBOX_LINE)
 _HIDDEN = re.compile(r"<(style|script)\b[^<>]*>[^<]*|<[^<>]*>", re.IGNORECASE)
 

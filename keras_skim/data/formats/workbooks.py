@@ -70,7 +70,7 @@ def _sheets(file: ByteFile) -> tuple[dict[str, _Rows], list[str]]:
 
 
 def _width(sheet: Any) -> tuple[int, bool]:
-    """Return where the first rows end, or have a wide gap, and whether values lie beyond it."""
+    """Return a sheet's width up to any wide gap, and whether there are values beyond that gap."""
     used: set[int] = set()
     for row in islice(filter(None, islice(sheet.values, _SHEET_ROWS)), _PROBE_ROWS):
         left = len(row) - row.count(None)

@@ -45,13 +45,13 @@ def is_free_text(values: Counter[str]) -> bool:
 
 
 def could_be_text(column: Counter[str], values: Values) -> bool:
-    """Rule out a count of `comments`, or a rarely filled `comment`, beside the real texts."""
+    """Tell whether a column may be the texts. A count of `comments`, or a rare one, may not."""
     most = max((len(v) for v in values.values() if is_free_text(v)), default=0)
     return not most or (is_prose(column) and len(column) > most / 2)
 
 
 def could_be_labels(column: Counter[str]) -> bool:
-    """Rule out a column, such as a thread's `topic`, in which nothing repeats.
+    """Tell whether a column may be the labels. One in which nothing repeats may not.
 
     With several labels in a cell, the labels repeat even if no whole cell does.
     """

@@ -22,12 +22,12 @@ from keras_skim.text.labels import label_key
 
 # Rasa's `[March](month)` and `[March]{"entity": "month"}`, but not a Markdown link to a web page.
 ENTITY_MARKUP = re.compile(r"\[([^][]+)\](?:\((?![^()]*//)[^()]+\)|\{[^{}]+\}|\[\{[^][]+\}\])")
-_Mended = tuple[list[str], list[str]] | None
+_Fitted = tuple[list[str], list[str]] | None
 
 
 def labelled_rows(table: Table, columns: Columns, options: ReadOptions) -> DataSet:
     """Take the chosen columns as rows. An overlong row is kept only if another has its label."""
-    mend, length, label = _mender(table, columns), usual_length(table), columns.labels[0]
+    mend, length, label = _row_fitter(table, columns), usual_length(table), columns.labels[0]
     counts: Counter[str] = Counter()
     if any(len(row) > table.width for row in table.rows):
         counts.update(label_key(found[0][label]) for found in map(mend, table.rows) if found)
@@ -75,7 +75,7 @@ def row_reader(
     The rows are as wide as the first part. A blank row counts, as an empty text, only in a
     one-column table.
     """
-    mend, numbers = _mender(first, columns), count(1)
+    mend, numbers = _row_fitter(first, columns), count(1)
     alone = first.blanks or len(column_values(first)) < 2
 
     def read(table: Table) -> tuple[list[list[str]], list[str]]:
@@ -129,7 +129,7 @@ def _label_cells(
     return labels
 
 
-def _mender(table: Table, columns: Columns) -> Callable[[list[str]], _Mended]:
+def _row_fitter(table: Table, columns: Columns) -> Callable[[list[str]], _Fitted]:
     """Return a function that fits a row to the table's width, or gives None if it cannot be sure.
 
     Surplus cells go back into the text, unless another column could have spilled them. Those that
@@ -148,7 +148,7 @@ def _mender(table: Table, columns: Columns) -> Callable[[list[str]], _Mended]:
     if repeats(after) and after.total() > len(table.rows) / 10:
         known |= {cell for cell in after if cell[:1].strip()}
 
-    def mend(row: list[str]) -> _Mended:
+    def mend(row: list[str]) -> _Fitted:
         if len(row) == table.width:
             return row, []
         surplus = extent(row) - table.width

@@ -50,12 +50,12 @@ def find_header(rows: _Rows, name: str, options: ReadOptions) -> list[str] | Non
     wanted = set(map(label_key, options.column_names))
     for i, row in enumerate(top):
         asked = wanted and wanted <= set(map(label_key, row)) and sizes[i] >= least
-        if not (asked or (names_both(row) and _stands_apart(row, rows[:i] + rows[i + 1 :]))):
+        if not (asked or (names_both(row) and _shares_no_value(row, rows[:i] + rows[i + 1 :]))):
             continue
         above = [other for other, size in zip(top[:i], sizes, strict=False) if size >= usual]
-        if above and not asked and not _names_plainly(row):
+        if above and not asked and not _reads_as_headings(row):
             continue  # A row of data, such as "Bad review,Top class".
-        if any(not _stands_apart(other, rows[i + 1 :]) for other in above):
+        if any(not _shares_no_value(other, rows[i + 1 :]) for other in above):
             if options.header:
                 break
             raise SkimError(
@@ -64,10 +64,12 @@ def find_header(rows: _Rows, name: str, options: ReadOptions) -> list[str] | Non
             )
         return row
     for i, row in enumerate(top):
-        if sizes[i] >= least and (sizes[i] >= usual - (not row[0].strip()) or _names_one(row)):
-            if options.header or _heads(row, rows[i + 1 :], rows[:i]):
+        if sizes[i] >= least and (
+            sizes[i] >= usual - (not row[0].strip()) or _has_usual_heading(row)
+        ):
+            if options.header or _is_header(row, rows[i + 1 :], rows[:i]):
                 return row
-            if i == 0 and _may_head(row, rows[1:]):
+            if i == 0 and _might_be_header(row, rows[1:]):
                 raise SkimError(
                     f"Cannot tell whether the first row of {name}, {_shown(row)}, names the "
                     "columns or is data. Pass --header or --no-header."
@@ -123,14 +125,14 @@ def _shown(row: list[str]) -> str:
     return repr(", ".join(row[: extent(row)])[:60])
 
 
-def _names_one(row: list[str]) -> bool:
+def _has_usual_heading(row: list[str]) -> bool:
     return any(label_key(cell) in TEXT_NAMES | LABEL_NAMES for cell in row)
 
 
-def _names_plainly(row: list[str]) -> bool:
+def _reads_as_headings(row: list[str]) -> bool:
     """Tell whether a row has a heading that is one usual word, or none with a space."""
     numbers = any(NUMBER.fullmatch(cell.strip()) for cell in row)
-    return not numbers and (_names_one(row) or not any(" " in cell.strip() for cell in row))
+    return not numbers and (_has_usual_heading(row) or not any(" " in cell.strip() for cell in row))
 
 
 def _columns_under(row: list[str], below: _Rows) -> list[Counter[str]]:
@@ -144,8 +146,8 @@ def _columns_under(row: list[str], below: _Rows) -> list[Counter[str]]:
     return columns
 
 
-def _stands_apart(row: list[str], others: _Rows) -> bool:
-    """Tell whether a row shares no value with the others, as a row of data would its label."""
+def _shares_no_value(row: list[str], others: _Rows) -> bool:
+    """Tell whether a row shares no value with the others, as a header does."""
     columns = _columns_under(row, others)
     shared = any(label_key(cell) in column for cell, column in zip(row, columns, strict=False))
     return not shared or {"text", "label"} <= set(map(label_key, row))
@@ -155,7 +157,7 @@ def _is_short(cells: list[str]) -> bool:
     return all(len(cell) <= 30 and len(cell.split()) <= 3 for cell in cells)
 
 
-def _heads(row: list[str], below: _Rows, above: _Rows) -> bool:
+def _is_header(row: list[str], below: _Rows, above: _Rows) -> bool:
     """Tell whether the first full row is a header, by its names or by how it differs."""
     cells = [cell.strip() for cell in row[: extent(row)]]
     if len(cells) > 1 and [c for c in cells if c] == [str(i) for i in range(sum(map(bool, cells)))]:
@@ -164,8 +166,10 @@ def _heads(row: list[str], below: _Rows, above: _Rows) -> bool:
         return False
     if len(cells) == 1:
         one_word = " " not in cells[0]
-        return _names_one(row) or (one_word and is_named(cells[0], TEXT_NAMES | _OTHER_NAMES))
-    if not _stands_apart(row, above + below):
+        return _has_usual_heading(row) or (
+            one_word and is_named(cells[0], TEXT_NAMES | _OTHER_NAMES)
+        )
+    if not _shares_no_value(row, above + below):
         return False
     short, names = _is_short(cells), TEXT_NAMES | LABEL_NAMES
     if short and any(is_named(cell, names) or cell.lower() in _OTHER_NAMES for cell in cells):
@@ -183,12 +187,12 @@ def _heads(row: list[str], below: _Rows, above: _Rows) -> bool:
     return False
 
 
-def _may_head(row: list[str], below: _Rows) -> bool:
-    """Tell whether a first row of unknown words stands over ids, or much longer sentences."""
+def _might_be_header(row: list[str], below: _Rows) -> bool:
+    """Tell whether the user must say if this is a header, as for short words above sentences."""
     cells = [cell.strip() for cell in row[: extent(row)]]
     if len(below) < 3:
         return False
-    if not _stands_apart(row, below):  # As in `comments,spam`, where a heading is also a label.
+    if not _shares_no_value(row, below):  # As in `comments,spam`, where a heading is also a label.
         columns = zip(cells, _columns_under(row, below), strict=True)
         return any(
             " " not in cell and is_named(cell, TEXT_NAMES) and len(column) > column.total() / 2
