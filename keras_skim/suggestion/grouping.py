@@ -17,7 +17,8 @@ from keras_skim.text.words import words_of
 
 _MOST_CLUSTERED = 5_000  # Clustering holds the distance of every pair, which takes 300 MB.
 _SMALLEST_GROUP = 4
-_CLUSTERS_PER_ROOT = 1.3  # Times the square root of the texts: 13 clusters of 100, 82 of 4,000.
+_CLUSTERS_PER_ROOT = 2  # Times the square root of the texts: 40 clusters of 400, 126 of 4,000.
+_SAME_SUBJECT = 0.65  # Clusters whose centres have at least this cosine are joined.
 _LEAST_LIFT = 3  # A typical word is this many times as common in its group as in all the texts.
 _UNSPACED_RUN = re.compile(f"[{UNSPACED_CLASS}]+")
 
@@ -35,16 +36,13 @@ def poorly_fitting_groups(vectors: Floats, fit: Floats) -> list[NDArray[np.int_]
     worst = np.argsort(fit, kind="stable")[: min(len(fit) // 2, _MOST_CLUSTERED)]
     if len(worst) < _SMALLEST_GROUP:
         return []
-    cosines = squareform(vectors[worst] @ vectors[worst].T, checks=False)
-    tree = linkage(np.sqrt(np.maximum(2 - 2 * cosines, 0)), "ward")
-    wanted = min(_CLUSTERS_PER_ROOT * math.sqrt(len(worst)), len(worst) / 2 / _SMALLEST_GROUP)
-    cluster_of = fcluster(tree, math.ceil(wanted), "maxclust")
+    cluster_of = _cluster_numbers(vectors[worst])
     clusters = [worst[cluster_of == number] for number in np.unique(cluster_of)]
     groups = [_central_first(vectors, own) for own in clusters if len(own) >= _SMALLEST_GROUP]
     if not groups:
         return []
     measures = [(-fit[own].mean(), _tightness(vectors[own]), math.log(len(own))) for own in groups]
-    scores = standardized(np.array(measures)) @ [1, 1, 0.5]
+    scores = standardized(np.array(measures)).sum(1)
     return [groups[index] for index in np.argsort(-scores, kind="stable")]
 
 
@@ -77,6 +75,23 @@ def typical_words(
 def standardized(columns: Floats) -> Floats:
     """Give each column a mean of 0 and a standard deviation of 1, so that they can be added."""
     return (columns - columns.mean(0)) / (columns.std(0) + 1e-9)
+
+
+def _cluster_numbers(vectors: Floats) -> NDArray[np.int_]:
+    """Cut Ward's tree into small clusters, and join those that are parts of one subject."""
+    cosines = squareform(vectors @ vectors.T, checks=False)
+    wanted = min(_CLUSTERS_PER_ROOT * math.sqrt(len(vectors)), len(vectors) / 2 / _SMALLEST_GROUP)
+    small = fcluster(_tree(cosines, "ward"), math.ceil(wanted), "maxclust") - 1
+    if not small.any():
+        return small
+    centres = np.array([vectors[small == number].mean(0) for number in range(small.max() + 1)])
+    centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9
+    tree = _tree(squareform(centres @ centres.T, checks=False), "average")
+    return fcluster(tree, math.sqrt(2 - 2 * _SAME_SUBJECT), "distance")[small]
+
+
+def _tree(cosines: Floats, method: str) -> Floats:
+    return linkage(np.sqrt(np.maximum(2 - 2 * cosines, 0)), method)
 
 
 def _central_first(vectors: Floats, members: NDArray[np.int_]) -> NDArray[np.int_]:

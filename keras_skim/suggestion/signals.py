@@ -56,21 +56,20 @@ def signals_of(texts: Sequence[str], model: Model) -> Signals:
     reader, policy, skim = model.reader, model.policy, model.skim(texts)
     reader = reader.first if isinstance(reader, ChainReader) else reader
     logits, familiar = policy.recovered(skim.scores, skim.familiarity)
+    read = None
     if isinstance(reader, EncoderReader):
-        read, vectors, fit = reader.embed(_blocks(texts))
-        answers = _escalating(skim, policy.escalated(logits, familiar, read, texts))
+        read, vectors, closeness = reader.embed(_blocks(texts))
     else:
+        # A model from before 0.4.0 has no familiarity, so its best score decides the fit alone.
+        vectors, closeness = word_vectors(texts), np.nan_to_num(familiar)
         if isinstance(reader, BiLSTMReader | TransformerReader):
             read = Scores(np.concatenate([reader(block) for block in _blocks(texts)]))
-            answers = _escalating(skim, policy.escalated(logits, familiar, read, texts))
-        else:
-            read, answers = Scores(policy.task.probabilities(logits)), skim
-        # A model from before 0.4.0 has no familiarity, so its best score decides alone.
-        measures = np.column_stack([read.probabilities.max(1), np.nan_to_num(familiar)])
-        vectors, fit = word_vectors(texts), standardized(measures).sum(1)
+    scores = read.probabilities if read else policy.task.probabilities(logits)
+    answers = _escalating(skim, policy.escalated(logits, familiar, read, texts)) if read else skim
+    fit = standardized(closeness) + standardized(scores.max(1)) / 2
     rows = zip(answers.scores.tolist(), answers.chosen.tolist(), strict=True)
     names = ["|".join(several(model.labels, *row)[2]) for row in rows]
-    return Signals(vectors, fit, _doubt(read.probabilities, policy), names)
+    return Signals(vectors, fit, _doubt(scores, policy), names)
 
 
 def word_vectors(texts: Sequence[str]) -> Floats:
