@@ -53,21 +53,20 @@ def suggest(
 ) -> None:
     """Write a table of the texts to label next, and show groups that fit no label well."""
     from keras_skim.bulk.jobs import matching_sources
-    from keras_skim.data.sources import load_texts
     from keras_skim.data.tables.writing import check_not_inputs
     from keras_skim.runtime.cascade import Cascade
     from keras_skim.suggestion import pipeline
     from keras_skim.suggestion.results import checked_target
     from keras_skim.suggestion.traffic import Traffic
 
-    traffic, sources, excluded = Traffic(count), matching_sources(texts), matching_sources(exclude)
+    sources, excluded = matching_sources(texts), matching_sources(exclude)
     check_not_inputs([target := checked_target(output, overwrite)], sources + excluded)
     cascade = Cascade.load(model)
-    reading = cascade.reading(reading)
+    traffic = Traffic(count, cascade.reading(reading))
     for source in sources:
-        traffic.read(source, reading)
+        traffic.add(source)
     for source in excluded:
-        traffic.exclude(load_texts(source, reading))
+        traffic.exclude(source)
     found = pipeline.suggest(cascade, traffic)
     found.save(target, overwrite=overwrite, separator=traffic.separator)
     if json:

@@ -33,6 +33,7 @@ if TYPE_CHECKING:  # Importing these takes time that `predict` need not spend.
     from keras_skim.policy.calibration import Rule
     from keras_skim.policy.seen import Seen
     from keras_skim.suggestion.results import Suggestions
+    from keras_skim.suggestion.traffic import Texts
 
 _USES = get_args(Use)
 _ROUNDING = 1e-4  # A text's gate may differ this much between a list and a call of its own.
@@ -173,9 +174,7 @@ class Cascade:
             return self._answer(texts, use, True).answers.scores
         return np.zeros((0, len(self.labels)), np.float32)
 
-    def suggest(
-        self, texts: Iterable[str] | str | Path, count: int = 200, *, exclude: Iterable[str] = ()
-    ) -> "Suggestions":
+    def suggest(self, texts: "Texts", count: int = 200, *, exclude: "Texts" = ()) -> "Suggestions":
         """Choose the texts to label next, and find groups of texts that fit no label well.
 
         No LLM, server or reader function is asked.
@@ -183,15 +182,18 @@ class Cascade:
         Args:
             texts: Unlabelled texts, or the path of a file or a capture.
             count: How many to choose.
-            exclude: Texts never to choose. Those that the model was given labels for never are.
+            exclude: Texts never to choose, or a file of them. The model's own rows never are.
 
-        >>> Cascade.load("export/sst").suggest(["Dull.", "DULL!"], 1, exclude=["Fun"]).considered
-        2
+        >>> Cascade.load("export/sst").suggest(["Dull.", "Fun!"], 1, exclude=["fun"]).texts
+        ['Dull.']
         """
         from keras_skim.suggestion.pipeline import suggest
         from keras_skim.suggestion.traffic import Traffic
 
-        return suggest(self, Traffic.of(texts, count, exclude))
+        traffic = Traffic(count, self.reading() if self._files else AUTOMATIC)
+        traffic.add(texts)
+        traffic.exclude(exclude)
+        return suggest(self, traffic)
 
     def evaluate(
         self, texts: Iterable[str], labels: Iterable[Any], *, label_separator: str | None = None

@@ -10,14 +10,11 @@ from keras_skim.policy.familiarity import UNFAMILIAR
 from keras_skim.policy.task import logit
 from keras_skim.runtime.results import results_of
 from keras_skim.runtime.skim_file import SkimFile
-from keras_skim.text.characters import UNSPACED_CLASS
 from keras_skim.text.encoding import MAX_CHARS
+from keras_skim.text.words import LETTER
 
-# Letters with their marks and inner apostrophes, or else any one character.
-_WORD = re.compile(
-    rf"(?:[^\W{UNSPACED_CLASS}]|[\u0300-\u036f\u0591-\u065f\u0900-\u0963\u0970-\u0dff]"
-    rf"|(?<=\w)['\u2019](?=\w))+|\S"
-)
+# A word with its accents, vowel points and inner apostrophes, or else any one character.
+_WORD = re.compile(rf"(?:{LETTER}|[\u0300-\u036f\u0591-\u065f]|(?<=\w)['\u2019](?=\w))+|\S")
 _MOST_WORDS = 1_000  # Different ones. Each takes a run on the whole text.
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from keras_skim.data.tables.verdicts import SUGGESTION_HEADINGS
 from keras_skim.data.tables.writing import (
     TABLE_SUFFIXES,
     check_replaceable,
@@ -11,8 +12,6 @@ from keras_skim.data.tables.writing import (
     writing_table,
 )
 from keras_skim.errors import SkimError, checked_path
-
-COLUMNS = ["text", "label", "predicted_label", "group"]
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class Suggestions:
         target = checked_target(path, overwrite)
         cells = ([row.text, "", row.predicted_label, str(row.group or "")] for row in self.rows)
         with writing_table(target, "suggest", overwrite) as table:
-            table.write(table_text([COLUMNS, *cells], separator_for(target, separator)))
+            table.write(table_text([SUGGESTION_HEADINGS, *cells], separator_for(target, separator)))
 
 
 def checked_target(path: str | Path, overwrite: bool) -> Path:

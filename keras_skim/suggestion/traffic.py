@@ -1,22 +1,25 @@
 """The texts to choose from: a bounded sample of traffic, without what is already labelled."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.data.read_options import AUTOMATIC, ReadOptions
+from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.sampling import fingerprint
 from keras_skim.data.sources import cells_of, text_blocks
-from keras_skim.errors import SkimError
+from keras_skim.data.streaming import TextReader
+from keras_skim.data.tables.verdicts import SUGGESTION_HEADINGS
+from keras_skim.errors import SkimError, checked_path
 from keras_skim.policy.seen import Seen
-from keras_skim.suggestion.results import COLUMNS
 from keras_skim.terminal import note
 from keras_skim.text.encoding import MAX_CHARS, without_surrogates
 from keras_skim.text.near_copies import near_copy_groups
 
+Texts = Iterable[str] | str | Path  # The texts themselves, or a file, a folder or a capture.
 MOST_TEXTS = 30_000
 # An encoder's time grows with the bytes that it reads, which are at most the first 2,000 of a text.
 MOST_BYTES, _READ_BYTES = 2_000_000, 2_000
@@ -38,58 +41,31 @@ class Traffic:
     does not depend on the order of the texts, or on how often each one came.
 
     Attributes:
-        separator: What stood between the cells of the last table that was read.
+        separator: What stood between the cells of the first table that was read.
     """
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, options: ReadOptions) -> None:
         if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
             raise SkimError(f"The count must be a whole number of 1 or more, not {count!r}.")
         self.count, self.separator = int(count), ""
+        self._options, self._files = options, TextReader(options)
         self._least = _TEXTS_PER_SUGGESTION * self.count
         self._most = max(MOST_TEXTS, self._least)
         self._by_hash: dict[str, str] = {}
         self._excluded: list[str] = []
         self._total, self._sampled = 0, False
 
-    @classmethod
-    def of(cls, texts: Iterable[str] | str | Path, count: int, exclude: Iterable[str]) -> Self:
-        """Collect the arguments of `Cascade.suggest`."""
-        traffic = cls(count)
-        traffic.exclude(cells_of(exclude, "texts to exclude"))
-        if isinstance(texts, str | Path):
-            traffic.read(texts, AUTOMATIC)
-        else:
-            traffic.add(cells_of(texts, "texts"))
-        return traffic
-
-    def add(self, texts: Iterable[str]) -> None:
+    def add(self, source: Texts) -> None:
         """Take more texts. Of those that differ only in case or spacing, the first is kept."""
-        for text in filter(None, map(_as_read, texts)):
+        for text in self._texts(source):
             self._total += 1
             self._by_hash.setdefault(fingerprint(text), text)
             if len(self._by_hash) > 2 * self._most:
                 self._prune()
 
-    def exclude(self, texts: Iterable[str]) -> None:
+    def exclude(self, source: Texts) -> None:
         """Never suggest these texts, or their near-copies."""
-        self._excluded += filter(None, map(_as_read, texts))
-
-    def read(self, source: str | Path, options: ReadOptions) -> None:
-        """Take the texts of a file, a folder or a capture.
-
-        In a table that `suggest` wrote, the rows that have been filled in count as labelled.
-        """
-        for block in text_blocks(source, options):
-            for line in block.notes:
-                note(line)
-            self.add(block.texts)
-            self.separator = block.separator
-            if set(COLUMNS) <= set(block.columns):
-                label, rows = (
-                    block.columns.index("label"),
-                    zip(block.texts, block.rows, strict=True),
-                )
-                self.exclude(text for text, cells in rows if cells[label].strip())
+        self._excluded.extend([*self._texts(source)])
 
     def candidates(self, seen: Seen) -> Candidates:
         """Return the texts that may be suggested, and say what was left out."""
@@ -127,7 +103,20 @@ class Traffic:
         self._sampled |= len(self._by_hash) > self._most
         self._by_hash = dict(sorted(self._by_hash.items())[: self._most])
 
+    def _texts(self, source: Texts) -> Iterator[str]:
+        """Yield as much of each text as the models read, which also fits a spreadsheet's cell."""
+        texts = self._read(source) if isinstance(source, str | Path) else cells_of(source, "texts")
+        return filter(None, (without_surrogates(t.strip()[:MAX_CHARS]).strip() for t in texts))
 
-def _as_read(text: str) -> str:
-    """Return as much of a text as the models read. A spreadsheet's cell can hold that much."""
-    return without_surrogates(text.strip()[:MAX_CHARS]).strip()
+    def _read(self, source: str | Path) -> Iterator[str]:
+        """Yield a source's texts. Those filled in on a table from `suggest` are also excluded."""
+        path = checked_path(source)
+        is_file = os.path.isfile(path)  # noqa: PTH113  (Path's own raises for long names.)
+        for block in self._files.blocks([path]) if is_file else text_blocks(source, self._options):
+            for line in block.notes:
+                note(line)
+            self.separator = self.separator or block.separator
+            if block.columns[: len(SUGGESTION_HEADINGS)] == SUGGESTION_HEADINGS:
+                rows = zip(block.texts, block.rows, strict=True)
+                self.exclude([text for text, (_, label, *_) in rows if label.strip()])
+            yield from block.texts

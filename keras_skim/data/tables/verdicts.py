@@ -14,7 +14,7 @@ from keras_skim.text.labels import label_key
 
 DISPUTED = "annotators disagree"  # The key of a cell that holds each annotator's answer.
 PRODIGY_ANSWERS = ("accept", "reject", "ignore")
-_SUGGESTION_HEADINGS = ["text", "label", "predicted_label", "group"]
+SUGGESTION_HEADINGS = ["text", "label", "predicted_label", "group"]
 _PRODIGY_SKIPS = {"reject": Skip("rejected in Prodigy"), "ignore": Skip("ignored in Prodigy")}
 _LABEL_STUDIO_COLUMNS = frozenset(
     {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
@@ -24,7 +24,7 @@ _LABEL_STUDIO_COLUMNS = frozenset(
 
 def is_suggestions(table: Table) -> bool:
     """Tell whether `suggest` wrote a table, for the user to fill in its labels."""
-    return [*map(label_key, table.header or ())][:4] == _SUGGESTION_HEADINGS
+    return [*map(label_key, table.header or ())][:4] == SUGGESTION_HEADINGS
 
 
 def bookkeeping_columns(header: list[str]) -> frozenset[str]:
