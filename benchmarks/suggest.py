@@ -23,10 +23,10 @@ from keras_skim.data.sources import load
 MISSING, ROWS_A_LABEL, COUNT = 8, 5, 200
 
 
-def trained(rows: Rows, seed: int, folder: Path, teacher: str = "none") -> Cascade:
-    """Train once. A teacher changes only the skim model, so most runs here need none."""
+def trained(rows: Rows, seed: int, folder: Path) -> Cascade:
+    """Train once. A teacher would change only the skim model, and take most of the time."""
     if not folder.exists():
-        keras_skim.fit(rows.texts, rows.labels, seed=seed, teacher=teacher).save(folder)
+        keras_skim.fit(rows.texts, rows.labels, seed=seed, teacher="none").save(folder)
     return Cascade.load(folder)
 
 
