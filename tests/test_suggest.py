@@ -26,7 +26,7 @@ from keras_skim.readers import ChainReader
 from keras_skim.suggest import suggest
 from keras_skim.suggestion import traffic
 from keras_skim.suggestion.grouping import poorly_fitting_groups, typical_words
-from keras_skim.suggestion.selection import most_useful
+from keras_skim.suggestion.selection import by_usefulness
 from keras_skim.text.near_copies import near_copy_groups
 
 pytestmark = pytest.mark.usefixtures("own_cache")
@@ -74,15 +74,16 @@ def clumps(sizes, seed=0):
 def test_it_covers_the_doubtful_subjects_before_it_repeats_the_hardest():
     vectors, clump = clumps([40, 30, 20, 50, 1])
     doubt = np.array([1, 0.8, 0.8, 0.001, 1])[clump]  # One subject is easy, and one is an outlier.
-    assert clump[most_useful(vectors, doubt, np.arange(len(clump)), 3)].tolist() == [0, 1, 2]
+    order = [*by_usefulness(vectors, doubt, np.arange(len(clump)))]
+    assert clump[order[:3]].tolist() == [0, 1, 2]
 
 
-@given(st.lists(st.integers(0, 9), min_size=1, max_size=30), st.integers(1, 12))
-def test_it_chooses_as_many_as_it_can_and_never_two_copies(copies, count):
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=30))
+def test_each_group_of_copies_is_offered_once(copies):
     vectors, _ = clumps([len(copies)])
-    doubt = np.random.default_rng(count).random(len(copies)).round()
-    chosen = [copies[index] for index in most_useful(vectors, doubt, np.array(copies), count)]
-    assert len(chosen) == len(set(chosen)) == min(count, len(set(copies)))
+    doubt = np.random.default_rng(0).random(len(copies)).round()
+    offered = [copies[index] for index in by_usefulness(vectors, doubt, np.array(copies))]
+    assert sorted(offered) == sorted(set(copies))
 
 
 def test_the_subject_that_fits_worst_is_the_first_group_and_is_whole():
@@ -128,13 +129,12 @@ def test_every_kind_of_model_suggests_new_texts_with_todays_answer(release, tmp_
     assert [row.predicted_label for row in found.rows] == today
 
 
-def test_no_llm_or_server_is_asked(tmp_path):
+def test_no_llm_is_asked(tmp_path):
     with faking(chat) as service:
         alone = Cascade.load(unpacked("0.4.0-llm", tmp_path / "llm"), llm_url=service.url)
         local = Cascade.load(unpacked("0.3.0-encoder", tmp_path / "encoder"))
-        chain = Cascade(local.skim, ChainReader(local.reader, alone.reader.llm), local.policy)
-        remote = Cascade.load(tmp_path / "llm", service.url)
-        for cascade in (alone, chain, remote):
+        chain = Cascade.from_files(local.files, ChainReader(local.reader, alone.reader.llm))
+        for cascade in (alone, chain):
             assert len(cascade.suggest(DIFFERENT, 5).texts) == 5
         assert not service.requests
 

@@ -190,7 +190,7 @@ class Cascade:
         from keras_skim.suggestion.pipeline import suggest
         from keras_skim.suggestion.traffic import Traffic
 
-        traffic = Traffic(count, self.reading() if self._files else AUTOMATIC)
+        traffic = Traffic(count, self.reading())
         traffic.add(texts)
         traffic.exclude(exclude)
         return suggest(self, traffic)

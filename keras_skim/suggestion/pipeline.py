@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from keras_skim.suggestion.grouping import poorly_fitting_groups, typical_words
 from keras_skim.suggestion.results import Group, Suggestion, Suggestions
-from keras_skim.suggestion.selection import most_useful
+from keras_skim.suggestion.selection import by_usefulness, first_distinct, first_of_each
 from keras_skim.suggestion.signals import Model, signals_of
 from keras_skim.suggestion.traffic import Traffic
 from keras_skim.terminal import note
@@ -20,7 +20,8 @@ def suggest(model: Model, traffic: Traffic) -> Suggestions:
     candidates, count = traffic.candidates(model.seen), traffic.count
     signals = signals_of(candidates.texts, model)
     texts, answers = candidates.texts, signals.answers
-    chosen = most_useful(signals.vectors, signals.doubt, candidates.copies, count)
+    order = by_usefulness(signals.vectors, signals.doubt, candidates.copies)
+    chosen = first_distinct(order, texts, count)
     if len(chosen) < count:
         note(f"Without near-copies, there are only {len(chosen):,} texts to suggest.")
     members = poorly_fitting_groups(signals.vectors, signals.fit)[:MOST_GROUPS]
@@ -40,5 +41,5 @@ def suggest(model: Model, traffic: Traffic) -> Suggestions:
 def _examples(members: NDArray[np.int_], copies: NDArray[np.int_]) -> NDArray[np.int_]:
     """Return a group's first members, passing over near-copies while there are others."""
     repeated = np.ones(len(members), bool)
-    repeated[np.unique(copies[members], return_index=True)[1]] = False
+    repeated[first_of_each(copies[members])] = False
     return members[np.argsort(repeated, kind="stable")[:_EXAMPLES]]

@@ -6,33 +6,50 @@ location, weighted by doubt (Wei, Iyer and Bilmes 2015).
 """
 
 import heapq
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.metrics.tradeoff import Floats
+from keras_skim.text.near_copies import near_copy_groups
 
 _MOST_CANDIDATES = 4_000  # The similarities of every pair of them take 64 MB.
 _SHARPNESS = 3  # How fast similarity falls as the cosine does.
 
 
-def most_useful(vectors: Floats, doubt: Floats, copies: NDArray[np.int_], count: int) -> list[int]:
-    """Return the positions of up to `count` texts, the most useful first.
+def by_usefulness(vectors: Floats, doubt: Floats, copies: NDArray[np.int_]) -> Iterator[int]:
+    """Yield the positions of the texts, the most useful first.
 
     Args:
         vectors: A unit vector for each text.
         doubt: How unsure the model is of each text, from 0 to 1.
-        copies: A number that near-copies share. Only the most doubtful of them can be chosen.
-        count: How many texts to choose.
+        copies: A number that near-copies share. Only the most doubtful of them is yielded.
     """
     by_doubt = np.argsort(-doubt, kind="stable")
-    by_doubt = by_doubt[np.sort(np.unique(copies[by_doubt], return_index=True)[1])]
-    candidates, others = np.split(by_doubt, [_MOST_CANDIDATES])
-    covering = _covering_order(vectors[candidates], np.sqrt(doubt[candidates], dtype=np.float32))
-    order = chain((int(candidates[index]) for index in covering), others.tolist())
-    return [position for _, position in zip(range(count), order, strict=False)]
+    candidates, others = np.split(by_doubt[first_of_each(copies[by_doubt])], [_MOST_CANDIDATES])
+    weights = np.sqrt(doubt[candidates], dtype=np.float32)
+    yield from (int(candidates[index]) for index in _covering_order(vectors[candidates], weights))
+    yield from others.tolist()
+
+
+def first_distinct(order: Iterator[int], texts: Sequence[str], count: int) -> list[int]:
+    """Take up to `count` positions, replacing any whose text is a near-copy of an earlier one.
+
+    Texts that were told apart in all the traffic can still be near-copies among the few chosen,
+    because what they share is rarer there.
+    """
+    chosen: list[int] = []
+    while more := [*islice(order, count - len(chosen))]:
+        chosen += more
+        chosen = [chosen[i] for i in first_of_each(near_copy_groups([texts[c] for c in chosen]))]
+    return chosen
+
+
+def first_of_each(groups: NDArray[np.int_]) -> NDArray[np.int_]:
+    """Return the position at which each group number first appears, in order."""
+    return np.sort(np.unique(groups, return_index=True)[1])
 
 
 def _covering_order(vectors: Floats, weights: Floats) -> Iterator[int]:
