@@ -136,7 +136,7 @@ def test_no_llm_is_asked(tmp_path):
         chain = Cascade.from_files(local.files, ChainReader(local.reader, alone.reader.llm))
         for cascade in (alone, chain):
             assert len(cascade.suggest(DIFFERENT, 5).texts) == 5
-        assert not service.requests
+        assert not service.calls
 
 
 def test_labelled_texts_and_their_near_copies_are_never_suggested(toy):
