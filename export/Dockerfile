@@ -8,7 +8,7 @@ COPY export/requirements.txt ./
 RUN pip install --no-cache-dir -r requirements.txt
 COPY pyproject.toml README.md LICENSE source/
 COPY keras_skim source/keras_skim/
-COPY clients/js source/clients/js/
+COPY clients/js/cascade.js clients/js/keras_skim.js clients/js/server.js source/clients/js/
 RUN pip install --no-cache-dir --no-deps ./source
 
 # Only these three files: the report quotes training texts.

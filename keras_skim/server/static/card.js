@@ -19,6 +19,7 @@ export function card(text, result, { milliseconds, explained, words }) {
   part("verdicts").append(...(labels.length ? verdicts : [verdict("No label", confidence, unfamiliar)]));
   part("text").append(...highlighted(text, words));
   part("explained").append(...breakable(explained));
+  part("key").classList.toggle("needed", labels.join() !== explained); // Or the marks would mislead.
   part("unread").textContent = unread(text, words);
   part("source").textContent = SOURCES[source];
   part("familiarity").textContent = familiarity === null ? "" : `familiarity ${familiarity.toFixed(2)}`;
