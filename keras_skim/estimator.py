@@ -58,6 +58,7 @@ class SkimClassifier(ClassifierMixin, BaseEstimator):
         llm_url: str | None = None,
         llm_limit: int | None = DEFAULT_LLM_LIMIT,
         llm_share: float | None = None,
+        model_labelled: bool = False,
     ) -> None:
         self.use, self.seed, self.recipe, self.vectors = use, seed, recipe, vectors
         self.pooling, self.gate, self.escalate, self.max_loss = pooling, gate, escalate, max_loss
@@ -65,7 +66,7 @@ class SkimClassifier(ClassifierMixin, BaseEstimator):
         self.unknown, self.reject, self.recall, self.precision = unknown, reject, recall, precision
         self.synthetic, self.generator = synthetic, generator
         self.descriptions, self.llm_url, self.llm_limit = descriptions, llm_url, llm_limit
-        self.llm_share = llm_share
+        self.llm_share, self.model_labelled = llm_share, model_labelled
 
     def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
         """Train on texts, with a label for each or a row of zeros and ones."""

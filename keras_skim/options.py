@@ -70,6 +70,8 @@ class Options:
         llm_url: The OpenAI-compatible API of a reader or a teacher that is named `llm:MODEL`.
         llm_limit: The most requests that the run may send to it, or None for no limit.
         llm_share: The share of all texts that should reach a reader that is an LLM.
+        model_labelled: A model made the labels. Figures are then called agreement, and an LLM is
+            not asked about these rows again.
     """
 
     seed: int = 0
@@ -91,6 +93,7 @@ class Options:
     llm_url: str | None = field(default=None, repr=False)
     llm_limit: int | None = DEFAULT_LLM_LIMIT
     llm_share: float | None = None
+    model_labelled: bool = False
 
     @classmethod
     def from_keywords(cls, **given: Any) -> Self:
@@ -220,6 +223,12 @@ def checked_number(name: str, value: object) -> float:
     return float(value)
 
 
+def _flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise wrong_type(name, "True or False", value)
+    return value
+
+
 def _integer(name: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise wrong_type(name, "a whole number", value)
@@ -300,6 +309,7 @@ _CONVERTERS: dict[str, Callable[[str, Any], Any]] = {
     "generator": _name,
     "unknown": _label,
     "llm_url": _name,
+    "model_labelled": _flag,
     "llm_share": checked_number,
     "llm_limit": checked_llm_limit,
     "reject": checked_number,

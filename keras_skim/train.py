@@ -83,6 +83,13 @@ from keras_skim.terminal import command_line, printable
 )
 @cli.llm_url_option
 @cli.llm_limit_option
+@cli.llm_share_option
+@click.option(
+    "--model-labelled",
+    is_flag=True,
+    help="A model made DATA's labels. Figures are called agreement, and an LLM is not asked about "
+    "these rows again.",
+)
 @click.option("--unknown", metavar="LABEL", help="Answer this to a text that fits no other label.")
 @click.option(
     "--reject",

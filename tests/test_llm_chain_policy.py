@@ -91,5 +91,5 @@ def test_the_llm_decides_on_the_unknown_label_only_if_it_was_offered_it(learned)
     policy, width = Policy(unknown=True, learned_unknown=learned, llm=stage), 2 + learned
     said = stated_probabilities(np.eye(width, dtype=bool)[[1, -1]])
     read = Scores(np.full((2, width), 1 / width), llm=said)
-    answers = policy.escalated(np.zeros((2, 2)), np.array([-3.0, 3.0]), read)
+    answers = policy.escalated(np.zeros((2, 2)), np.array([-3.0, 3.0]), read, ["a", "b"])
     assert answers.chosen.argmax(1).tolist() == ([1, 2] if learned else [2, 1])

@@ -17,7 +17,7 @@ from folders import unpacked
 from servers import serving
 
 from keras_skim import Cascade, SkimError
-from keras_skim.readers import KINDS, ChainReader
+from keras_skim.readers import KINDS
 from keras_skim.readers.cached import CachedReader
 from keras_skim.readers.protocol import ReaderUnavailableError
 from keras_skim.text.encoding import MAX_CHARS
@@ -82,12 +82,8 @@ def llm(folder):
 
 @contextmanager
 def chain(folder):
-    files = Cascade.load(unpacked("0.3.0-encoder", folder)).files
-    llm = Cascade.load(unpacked("0.4.0-llm", folder / "llm")).reader.llm
-    reader = ChainReader(Cascade.from_files(files).reader, llm)
-    info = replace(files.info, reader=reader.kind)
-    Cascade.from_files(replace(files, info=info, reader=reader.content)).save(folder / "chain")
-    yield Sample(folder / "chain")
+    with llm(folder / "alone") as alone:
+        yield Sample(unpacked("0.5.0-chain", folder / "chain"), alone.load)
 
 
 FACTORIES = {

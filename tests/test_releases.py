@@ -24,6 +24,7 @@ SAVED = {
     "0.4.0-unknown": {"skim"},
     "0.4.0-multilabel": {"skim"},
     "0.4.0-llm": {"skim"},
+    "0.5.0-chain": {"skim"},
     "0.4.0-paper": {"skim", "reader"},  # A decision head on its own trunk, and a promise.
     "0.4.0-function": {"skim"},  # The unknown label has training rows.
     "0.4.0-transformer": {"skim"},  # A decision head on the shared trunk.
@@ -64,7 +65,7 @@ def test_a_model_gives_the_answers_of_its_release_also_once_it_is_saved_again(
     for cascade in (opened(old, llm_url), opened(tmp_path / "copy", llm_url)):
         assert same([cascade.predict([text])[0] for text in texts], expected)
         # A transformer's int8 ranges depend a little on the texts that share its sequence.
-        rounding = 0.005 if cascade.info.reader in ("transformer", "encoder") else 1e-5
+        rounding = 0.005 if cascade.info.reader in ("transformer", "encoder", "local+llm") else 1e-5
         assert [(r.label, r.source, r.confidence) for r in cascade.predict(texts)] == [
             (r.label, r.source, pytest.approx(r.confidence, abs=rounding)) for r in expected
         ]

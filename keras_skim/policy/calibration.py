@@ -164,7 +164,7 @@ def calibrate(
                 "The model's targets for recall or precision were met with the LLM's share as it "
                 "is. Give them again in the same command."
             )
-        outcomes = outcomes.under(policy)
+        outcomes = replace(outcomes, policy=policy)  # The device's gates stay as they are.
     if rule.targets:
         targets = spelled_targets(rule.targets, labels, policy.unknown)
         policy = with_targets(outcomes, targets, labels)

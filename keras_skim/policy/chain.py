@@ -14,18 +14,16 @@ from keras_skim.metrics.tradeoff import (
 )
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import LLMStage
-from keras_skim.policy.rules import MaxLoss, ThresholdRule, Within
+from keras_skim.policy.rules import MaxLoss, Share, ThresholdRule, Within
 from keras_skim.policy.task import sigmoid
 from keras_skim.policy.temperature import fit_weights
 
 # Where the LLM gave the labels, its answer is right by definition. This weight puts it beyond
 # the reach of any label's default offset.
 _LABELLER_WEIGHT = 3.0
-# A promise tries these pairs of thresholds in order. The device has the stricter one, since
-# escalating a text costs far less than asking the LLM.
-_STEPS = np.linspace(-10, 8, 361)
-_LLM_THRESHOLDS = np.append(ESCALATE_EVERYTHING, sigmoid(_STEPS)).astype(np.float32)
-_THRESHOLDS = np.append(ESCALATE_EVERYTHING, sigmoid(_STEPS - 1)).astype(np.float32)
+# A promise tries these values in order, each for both thresholds. Both gates estimate the chance
+# of a wrong answer, and a stricter threshold for the device saves next to no requests.
+_STEPS = np.append(ESCALATE_EVERYTHING, sigmoid(np.linspace(-10, 6, 401))).astype(np.float32)
 
 
 def with_llm_stage(held: Outcomes, gave_labels: bool) -> Outcomes:
@@ -61,10 +59,14 @@ def at_share(outcomes: Outcomes, threshold: float, share: float) -> Outcomes:
 
 
 def for_share(outcomes: Outcomes, rule: ThresholdRule, share: float) -> tuple[float, Outcomes]:
-    """Return the rule's threshold, lowered if it escalates less than the LLM's share."""
+    """Set both thresholds, so that the LLM gets this share of all texts.
+
+    Unless the user has named a share to escalate, it is at least twice the LLM's. Otherwise the
+    reader would have next to nothing to choose from, and the skim model would pick the LLM's texts.
+    """
     threshold = rule.choose(at_share(outcomes, ESCALATE_EVERYTHING, share))
-    if np.mean(outcomes.gate > threshold) < share:
-        threshold = threshold_for_share(outcomes.gate, share)
+    if share and not isinstance(rule, Share):
+        threshold = min(threshold, threshold_for_share(outcomes.gate, 2 * share))
     return threshold, at_share(outcomes, threshold, share)
 
 
@@ -81,15 +83,15 @@ def for_promise(outcomes: Outcomes, rule: MaxLoss) -> tuple[float, Outcomes]:
     on_device, by_reader, by_llm = (
         (each.chosen == wanted).all(1) for each in (local.kept, local.escalated, asked.escalated)
     )
-    thresholds = np.minimum(_THRESHOLDS, outcomes.policy.highest_threshold)
-    escalated = np.where(outcomes.llm_gate > _LLM_THRESHOLDS[1:, None], by_llm, by_reader)
+    thresholds = np.minimum(_STEPS, outcomes.policy.highest_threshold)
+    escalated = np.where(outcomes.llm_gate > _STEPS[1:, None], by_llm, by_reader)
     right = np.where(outcomes.gate > thresholds[1:, None], escalated, on_device)  # [steps, rows]
     lost, won = by_llm & ~right, right & ~by_llm
     step = min(
         steps_within(lost[:, rows].sum(1), won[:, rows].sum(1), len(rows), rule.max_loss)
         for rows in rule.samples(outcomes)
     )
-    return float(thresholds[step]), at(outcomes, _LLM_THRESHOLDS[step])
+    return float(thresholds[step]), at(outcomes, _STEPS[step])
 
 
 def _right(outcomes: Outcomes) -> Flags:

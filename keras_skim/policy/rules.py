@@ -192,7 +192,7 @@ class Fixed(ThresholdRule):
 
 @dataclass(frozen=True)
 class Kept(ThresholdRule):
-    """`--llm-share` by itself: keep the threshold that the model has."""
+    """`--llm-share` by itself: keep the threshold, unless that share needs a lower one."""
 
     kept: float
 

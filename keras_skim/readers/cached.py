@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from keras_skim.errors import SkimError
+from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.answers import Scores
 from keras_skim.pretrained.cache import cache_folder
 from keras_skim.readers.llm import LLMReader
@@ -56,9 +57,7 @@ class CachedReader(Reader):
         before, quick = len(found), len(new) <= _BATCH and not isinstance(self.uncached, LLMReader)
         with progress("Reading", len(new), hidden=quick) as show:
             for answers in self._asked(new):
-                with self._connected() as database, database:
-                    rows = ((_key(text), row) for text, row in answers.items())
-                    database.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?)", rows)
+                self._store(answers)
                 found |= answers
                 show(len(found) - before)
                 if time.monotonic() - last_note > _NOTE_SECONDS:
@@ -68,6 +67,11 @@ class CachedReader(Reader):
         joined, count = b"".join(found.get(text, self._even) for text in texts), len(self.labels)
         table = np.frombuffer(joined, np.float32).reshape(len(texts), -1)
         return Scores(table[:, :count], table[:, count] if table.shape[1] > count else None)
+
+    def remember(self, texts: Sequence[str], probabilities: Floats) -> None:
+        """Take these for the reader's answers, so that it is not asked about the texts."""
+        rows = zip(texts, probabilities.astype(np.float32), strict=True)
+        self._store({text: row.tobytes() for text, row in rows})
 
     def close(self) -> None:
         """Close the cache. Answers that were only in memory are forgotten."""
@@ -101,6 +105,11 @@ class CachedReader(Reader):
             table = error.answered
         pairs = zip(texts, table.astype(np.float32), strict=False)
         return {text: row.tobytes() for text, row in pairs if not np.isnan(row[0])}
+
+    def _store(self, answers: dict[str, bytes]) -> None:
+        with self._connected() as database, database:
+            rows = ((_key(text), row) for text, row in answers.items())
+            database.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?)", rows)
 
     def _stored(self, texts: Sequence[str]) -> dict[str, bytes]:
         query = "SELECT scores FROM answers WHERE text = ?"

@@ -73,8 +73,8 @@ class ChatClassifier:
     def _connected(self) -> "LLMClient":
         if self.client is None:
             raise SkimError(
-                "This model's reader is an LLM, whose address no folder holds. Give it with "
-                "--llm-url, or predict with --use skim."
+                "This model's reader is an LLM, or asks one, and no folder holds its address. "
+                "Give it with --llm-url, or predict with --use skim."
             )
         return self.client
 

@@ -222,7 +222,8 @@ class Cascade:
         key = AnswerKey(rows, self.labels, self.policy.multilabel)
         cautions = self.seen.cautions(rows.texts)
         outcomes = self._outcomes(rows.texts, np.zeros(len(rows), int))  # The key has the truth.
-        return measure(self, key, outcomes, warnings=cautions)
+        from_log = self.info.settings.get("from_log", False)  # Then these rows are likely one too.
+        return measure(self, key, outcomes, warnings=cautions, model_labelled=from_log)
 
     def calibrate(
         self,

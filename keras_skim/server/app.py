@@ -21,6 +21,8 @@ def create_app(service: Service) -> FastAPI:
     cascade, metrics = Cascade.from_files(files, llm=llm), Metrics()
     if not cascade.reader.llm:  # Start the reader, so that no request waits for that.
         cascade.predict(["ready"], "reader")
+    elif cascade.policy.llm:
+        cascade.reader(["ready"])  # This starts the local reader, and asks the LLM nothing.
     # The interactive docs would run another site's scripts on the page that holds the token.
     app = FastAPI(
         title="keras_skim",

@@ -75,9 +75,9 @@ def api_routes(
         if capture:
             outcome = capture.add(request.texts) if request.capture else "declined"
             metrics.captured(outcome).inc(len(results))
-        if not request.fallbacks and any(result.source == "fallback" for result in results):
+        readings = [_reading(result, request.scores, cascade) for result in results]
+        if not request.fallbacks and any("fallback" in reading for reading in readings):
             raise HTTPException(502, _PROBLEMS[502])
-        readings = [_reading(result, request.scores) for result in results]
         body = {"results": readings, "model_id": info.model_id, "stale": stale}
         return JSONResponse(body | {"capture": True} if capture else body)
 
@@ -122,10 +122,12 @@ def api_routes(
     return router
 
 
-def _reading(result: Result, with_scores: bool) -> dict[str, Any]:
+def _reading(result: Result, with_scores: bool, cascade: Cascade) -> dict[str, Any]:
     """Write a `Reading`. Validating one would take longer than a BiLSTM takes to read."""
     names = ["label", "confidence", "labels", "familiarity", *["scores"] * with_scores]
-    marks = {"fallback": True} if result.source == "fallback" else {}
+    names += ["llm"] * (result.llm is not None)
+    # Clients answer a marked text themselves. In front of an LLM, the local reader does better.
+    marks = {"fallback": True} if result.source == "fallback" and not cascade.policy.llm else {}
     return {name: getattr(result, name) for name in names} | marks
 
 

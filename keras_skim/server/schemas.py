@@ -38,6 +38,7 @@ class Reading(BaseModel):
     labels: list[str] = Field(description="The chosen labels, likeliest first.")
     familiarity: float | None = Field(ge=0, le=1, description="Null for a model from before 0.4.0.")
     scores: dict[str, float] | None = Field(None, description="If the request asked for them.")
+    llm: bool | None = Field(None, description="Whether an LLM answered, if the model has one.")
     fallback: bool = Field(
         False, description="The reader gave no answer: this is the skim model's."
     )

@@ -91,7 +91,8 @@ def _settings(trained: Trained, data: Splits, options: Options) -> dict[str, Any
         "pooling": options.pooling or DEFAULT_POOLING,
         "taught": ["skim"] * trained.distilled + ["reader"] * trained.reader.distilled,
         "synthetic": trained.synthetic,
-        "model_labelled": data.origin != "user",
+        "model_labelled": options.model_labelled or data.origin != "user",
+        "from_log": options.model_labelled,
         "unlabelled": len(data.unlabelled) + len(data.excerpts),
         "vectors": Path(options.vectors or "").name,
     }

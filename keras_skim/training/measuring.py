@@ -15,6 +15,10 @@ from keras_skim.training.label_errors import label_errors, out_of_fold_scores
 from keras_skim.training.prepare.plan import Plan
 from keras_skim.training.trained import Trained
 
+_NOT_ASKED = (
+    "The LLM was not asked, so these figures take it to repeat the labels of the log. Run evaluate "
+    "on other rows to measure that."
+)
 _NO_SAMPLE = (
     "These texts were made up or captured, so the figures say little about what users type. Set "
     "the threshold on a sample of that, with calibrate's --max-loss 0.02 and --no-labels."
@@ -40,9 +44,12 @@ def measured(
     if data.test and data.fold_of and data.origin == "user":
         curve = held.trade_off.curve.tolist()
         extra["out_of_fold_accuracy"] = {"skim": curve[0], "reader": curve[-1]}
-    outcomes = cascade.outcomes(data.test) if data.test else held
+    outcomes = held
+    if data.test:
+        outcomes = plan.with_llm_answers(cascade.outcomes(data.test, ask_llm=False))
     by_teacher = data.origin != "user" and not plan.given_test
     made_up = by_teacher and data.origin == "made up"
+    not_asked = bool(cascade.policy.llm and cascade.policy.llm.gave_labels)
     # Time the reader itself, not its cache.
     cascade = Cascade.from_files(cascade.files, trained.reader.shipped())
     return cascade, measure(
@@ -50,9 +57,9 @@ def measured(
         AnswerKey(rows, cascade.labels, data.multilabel),
         outcomes,
         notes=[*filter(None, [trained.reader.choice]), *data.notes],
-        warnings=[*warnings, *[_NO_SAMPLE] * made_up],
+        warnings=[*warnings, *[_NO_SAMPLE] * made_up, *[_NOT_ASKED] * not_asked],
         out_of_fold=not data.test,
-        model_labelled=by_teacher,
+        model_labelled=by_teacher or cascade.info.settings["from_log"],
         quote_texts=not made_up,
         label_errors=_suspects(held, plan) if plan.source else None,
         extra=extra,

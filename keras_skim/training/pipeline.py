@@ -7,8 +7,10 @@ from keras_skim.data.sampling import distinct
 from keras_skim.evaluation.result import Evaluation
 from keras_skim.options import Options
 from keras_skim.policy.calibration import Rule, calibrate
+from keras_skim.policy.chain import with_llm_stage
 from keras_skim.policy.fitting import with_fitted_policy
 from keras_skim.policy.rules import NoSample
+from keras_skim.readers.cached import CachedReader
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.terminal import note
 from keras_skim.training.export import export
@@ -45,6 +47,10 @@ def train_cascade(plan: Plan, options: Options) -> tuple[Cascade, Evaluation]:
 
     held = with_fitted_policy(held, data.answers, options, data.origin != "user")
     promise = trained.outcomes(distinct(data.promise), data) if data.promise else None
+    if isinstance(behind := plan.external.get("behind_reader"), CachedReader) and behind.llm:
+        trained = trained._replace(reader=trained.reader.before(behind.llm))
+        held = with_llm_stage(plan.with_llm_answers(held), options.model_labelled)
+        promise = promise and plan.with_llm_answers(promise)
     rule = Rule(NoSample()) if data.origin == "made up" else Rule.of(options)
     calibration = calibrate(rule, data.answers, held, promise)
 

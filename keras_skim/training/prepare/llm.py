@@ -7,15 +7,17 @@ import numpy as np
 
 from keras_skim.data.rows import Rows, names_of
 from keras_skim.data.splits import Splits
+from keras_skim.errors import SkimError
 from keras_skim.network.llm import LLMClient
 from keras_skim.options import LLM_PREFIX, Options
 from keras_skim.readers import LLMReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.readers.chat_classifier import ChatClassifier
-from keras_skim.readers.prompt import Prompt
+from keras_skim.readers.prompt import Prompt, stated_probabilities
 from keras_skim.training import settings
 
 _EXAMPLES, _EXAMPLES_A_LABEL, _EXAMPLE_CHARS = 16, 3, 400
+_ROLES = {"reader": "behind_reader", "teacher": "teacher"}
 
 
 def llm_client(options: Options) -> LLMClient | None:
@@ -26,8 +28,11 @@ def llm_client(options: Options) -> LLMClient | None:
 def asked_llms(data: Splits, options: Options, client: LLMClient | None) -> dict[str, CachedReader]:
     """Return the run's LLMs by role, with their answers to the texts that are known by now.
 
-    A reader teaches too, where there are unlabelled texts and no other teacher.
+    `--reader llm:MODEL` has the role `behind_reader`, since a local reader answers first. It
+    teaches too, where there are unlabelled texts and no other teacher.
     """
+    if options.llm_share is not None and "reader" not in options.llms:
+        raise SkimError("--llm-share is the share that --reader llm:MODEL gets. Give both.")
     names = options.llms
     if data.unlabelled and "reader" in names and options.teacher is None:
         names["teacher"] = names["reader"]
@@ -39,12 +44,18 @@ def asked_llms(data: Splits, options: Options, client: LLMClient | None) -> dict
     texts: dict[str, list[str]] = {name: [] for name in llms}
     for role, name in names.items():
         texts[name] += _texts_for(role, data)
-    later = min(len(data.train), llm_distillation(data).most_variations) * ("teacher" in names)
-    client.announce([llms[name].question(x) for name in llms for x in texts[name]], int(later))
     readers = {name: CachedReader(LLMReader(llm)) for name, llm in llms.items()}
+    if options.model_labelled:
+        labeller, rows = names.get("reader") or names["teacher"], data.train + data.held_out()
+        flags, logged = rows.flags(data.answers)[:, : len(data.labels)], set(rows.texts)
+        readers[labeller].remember(rows.texts, stated_probabilities(flags))
+        texts[labeller] = [text for text in texts[labeller] if text not in logged]
+    most = llm_distillation(data, options).most_variations if "teacher" in names else 0
+    questions = [llms[name].question(text) for name in llms for text in texts[name]]
+    client.announce(questions, later=int(min(len(data.train), most)))
     for name, reader in readers.items():
         reader(texts[name])
-    return {role: readers[name] for role, name in names.items()}
+    return {_ROLES[role]: readers[name] for role, name in names.items()}
 
 
 def llm_labels(
@@ -64,9 +75,9 @@ def llm_labels(
     return rows.take(n for n, text in enumerate(texts[:count]) if text not in reader.unanswered)
 
 
-def llm_distillation(data: Splits) -> settings.DistillationSettings:
+def llm_distillation(data: Splits, options: Options) -> settings.DistillationSettings:
     """Return what an LLM labels. It gets variations on the rows only if it has no other text."""
-    other_texts = data.unlabelled or data.origin != "user"
+    other_texts = data.unlabelled or data.origin != "user" or options.model_labelled
     return (
         replace(settings.LLM_DISTILLATION, most_variations=0)
         if other_texts

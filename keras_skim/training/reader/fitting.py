@@ -43,7 +43,11 @@ def fit_reader(
         heads = EncoderHeads(encoder, vocabulary, data)
         teachers, own = [heads.teacher()], heads.held_out_scores()
     if teacher := given.get("teacher"):
-        how = llm_distillation(data) if teacher.reader.kind == "llm" else settings.DISTILLATION
+        how = (
+            llm_distillation(data, options)
+            if teacher.reader.kind == "llm"
+            else settings.DISTILLATION
+        )
         beside = (teachers[0], task_for(data.multilabel).logits(own.probabilities)) if own else None
         if beside or lead_over_baseline(teacher.reader(texts), data) > 0:
             teachers.append(Teacher.of_reader(teacher.reader, data, how, beside))

@@ -1,6 +1,7 @@
 """Making a `Reader` of what the user names: a Hugging Face model, a function or an LLM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +16,16 @@ from keras_skim.models.encoder import build_encoder
 from keras_skim.options import TextFunction
 from keras_skim.policy.task import task_for
 from keras_skim.pretrained.checkpoint import Checkpoint
-from keras_skim.readers import KINDS, FunctionReader, Reader, TransformerReader
+from keras_skim.readers import (
+    KINDS,
+    ChainReader,
+    FunctionReader,
+    Reader,
+    SavedReader,
+    TransformerReader,
+)
 from keras_skim.readers.cached import CachedReader
-from keras_skim.readers.chat_classifier import connect
+from keras_skim.readers.chat_classifier import ChatClassifier, connect
 from keras_skim.terminal import note
 from keras_skim.training import settings
 from keras_skim.training.reader.finetuning import fine_tune
@@ -40,6 +48,12 @@ class TrainedReader:
     keras_model: keras.Model | None = None
     choice: str | None = None
     distilled: bool = False
+
+    def before(self, llm: ChatClassifier) -> "TrainedReader":
+        """Return this reader with an LLM behind it."""
+        first = cast("SavedReader", self.reader.uncached)
+        self.reader.close()
+        return replace(self, reader=CachedReader(ChainReader(first, llm)))
 
     def shipped(self) -> Reader:
         """Return the reader as users will run it: on one thread, and with no cache."""
