@@ -1,4 +1,4 @@
-"""Acts out `export/server_behaviours.json`, for the tests of all three clients.
+"""Acts out `export/server_behaviours.json`, for the tests of every client.
 
 As a program it prints its address, under which `/N` is a server with behaviour number N.
 """
