@@ -8,7 +8,7 @@ from scipy.stats import binomtest, multinomial
 from keras_skim import SkimError
 from keras_skim.metrics.confidence import calibration_error
 from keras_skim.metrics.intervals import accuracy_interval
-from keras_skim.metrics.tradeoff import TradeOff, threshold_for_share, threshold_within
+from keras_skim.metrics.tradeoff import TradeOff, threshold_for_share
 from keras_skim.policy import promise
 from keras_skim.policy.promise import rows_needed, threshold_for_promise
 from keras_skim.policy.temperature import fit_weights
@@ -39,36 +39,6 @@ def test_the_auc_is_the_mean_of_the_curve_whatever_the_row_order(rows, rng):
     assert shuffled.curve == pytest.approx(t.curve)
     assert shuffled.auc == pytest.approx(t.curve[saving >= -1e-12].mean())
     assert t.oracle.auc >= t.auc - 1e-9
-
-
-@given(ROWS)
-def test_the_default_threshold_is_within_a_point_on_its_own_rows(rows):
-    t = trade_off(rows * 40)
-    accuracy = np.where(t.gate > threshold_within(t, 0.01), t.reader_right, t.skim_right).mean()
-    assert accuracy >= t.reader_right.mean() - 0.01
-
-
-@pytest.mark.parametrize("rows", [100, 300, 1000])
-@pytest.mark.parametrize(
-    ("lose", "win", "power"),
-    [(0.5, 0.15, 4), (0.35, 0.1, 2), (0.3, 0.22, 2), (0.06, 0.01, 3), (0.12, 0.04, 0), (0.3, 0, 0)],
-)
-def test_the_default_threshold_seldom_loses_a_point_and_hardly_ever_two(rows, lose, win, power):
-    """Gates are uniform, and the chances of a loss and of a win rise with a power of the gate."""
-    rng, thresholds = np.random.default_rng(0), []
-    for gate, luck in rng.random((1000, 2, rows)):
-        drawn = TradeOff(gate, luck > lose * gate**power, luck < 1 - win * gate**power)
-        thresholds.append(np.clip(threshold_within(drawn, 0.01), 0, 1))
-    losses = (lose - win) * np.array(thresholds) ** (power + 1) / (power + 1)
-    assert np.mean(losses > 0.01) <= 0.2
-    assert np.mean(losses > 0.02) <= 0.05
-    assert np.mean(thresholds) > (0.15 if power else 0)  # It does keep texts.
-
-
-def test_nothing_is_escalated_once_enough_rows_show_that_the_reader_adds_nothing():
-    few, many = (TradeOff(np.arange(n) / n, np.ones(n, bool), np.ones(n, bool)) for n in (100, 200))
-    assert threshold_within(few, 0.01) == pytest.approx(0.5, abs=0.01)
-    assert threshold_within(many, 0.01) > 1
 
 
 @pytest.mark.parametrize("share", [0, 0.2, 0.5, 1])

@@ -13,7 +13,10 @@ Flags = NDArray[np.bool_]
 ESCALATE_NOTHING, ESCALATE_EVERYTHING = 2.0, -1.0
 # The skim model's cost over the reader's in Table 2 of Johansen and Socher 2017.
 PAPER_COST_RATIO = 0.16 / 1.36
-_UNSEEN_LOSSES = 1.7  # A sample that should hold this many lost rows holds none one time in five.
+# These three were chosen by simulation on out-of-fold answers: see benchmarks/default_threshold.py.
+_BANDWIDTH = 1.5  # Gains are averaged over this many times the square root of the number of rows.
+_STANDARD_ERRORS = 0.6
+_UNSEEN_LOSSES = 0.7  # Rows that count as lost in any sample, since a small one may show none.
 
 
 @dataclass(frozen=True)
@@ -75,22 +78,22 @@ def threshold_for_share(gate: Floats, share: float) -> float:
     return float(thresholds[np.abs(counts - share * len(gate)).argmin()])
 
 
-def threshold_within(trade_off: TradeOff, tolerance: float) -> float:
+def threshold_within(gate: Floats, gains: Floats, tolerance: float) -> float:
     """Return a threshold that seldom loses more than `tolerance` against escalating everything.
 
-    Texts are kept, easiest first, until their loss plus a standard error passes the tolerance.
-    The first loss in a small sample comes late as often as not, so the threshold then steps back:
-    by half of those texts where the tolerance is one row, and by a tenth where it is ten.
-    Nothing is escalated only if the reader added nothing, on rows enough to tell.
+    `gains` holds what escalating each text is estimated to gain. They are averaged over texts with
+    nearby gates, which lowers their variance. Texts are then kept, easiest first, until the sum of
+    their gains and a margin for sampling error passes the tolerance.
     """
-    counts, thresholds = _cuts(trade_off.gate)
-    rows, benefit = len(trade_off), trade_off.benefit[np.argsort(trade_off.gate)]
-    kept, allowed = rows - counts[::-1], tolerance * rows  # From escalating everything onward.
-    loss, variance = (np.append(0, np.cumsum(part))[kept] for part in (benefit, benefit**2))
-    if loss[-1] <= 0 and loss[-1] + 2 * np.sqrt(variance[-1]) + _UNSEEN_LOSSES <= allowed:
-        return ESCALATE_NOTHING
-    within = kept[np.append(loss + np.sqrt(variance) <= allowed, False).argmin() - 1]
-    return float(thresholds[::-1][(kept <= within * allowed / (allowed + 1)).sum() - 1])
+    from scipy.ndimage import gaussian_filter1d  # SciPy is slow to import.
+
+    counts, thresholds = _cuts(gate)
+    rows, ordered = len(gate), np.asarray(gains, float)[np.argsort(gate, kind="stable")]
+    kept = rows - counts[::-1]  # From escalating everything onward.
+    smooth = gaussian_filter1d([ordered, ordered**2], _BANDWIDTH * np.sqrt(rows))
+    loss, variance = np.pad(smooth.cumsum(1), ((0, 0), (1, 0)))[:, kept]
+    margin = _STANDARD_ERRORS * np.sqrt(variance) + _UNSEEN_LOSSES * (kept / rows) ** 2
+    return float(thresholds[::-1][np.append(loss + margin <= tolerance * rows, False).argmin() - 1])
 
 
 def _cuts(gate: Floats) -> tuple[NDArray[np.int_], Floats]:

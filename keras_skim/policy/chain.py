@@ -8,7 +8,6 @@ from keras_skim.metrics.tradeoff import (
     ESCALATE_EVERYTHING,
     ESCALATE_NOTHING,
     Flags,
-    TradeOff,
     threshold_for_share,
     threshold_within,
 )
@@ -42,7 +41,7 @@ def with_llm_stage(held: Outcomes, gave_labels: bool) -> Outcomes:
     stage = LLMStage(ESCALATE_NOTHING, round(weights[0], 4), round(weights[1], 4), gave_labels)
     held = replace(held, policy=replace(policy, llm=stage))
     local, asked = (_right(at(held, x)) for x in (ESCALATE_NOTHING, ESCALATE_EVERYTHING))
-    return at(held, threshold_within(TradeOff(held.llm_gate, local, asked), Within().within))
+    return at(held, threshold_within(held.llm_gate, asked * 1.0 - local, Within().within))
 
 
 def at(outcomes: Outcomes, llm_threshold: float) -> Outcomes:

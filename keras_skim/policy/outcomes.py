@@ -12,6 +12,8 @@ from keras_skim.policy.answers import Answers, Scores
 from keras_skim.policy.policy import UNFAMILIAR_GATE, Policy
 from keras_skim.policy.task import Truth
 
+_EXPECTED_SHARE = 0.6
+
 
 @dataclass(frozen=True)
 class Outcomes:
@@ -112,6 +114,22 @@ class Outcomes:
     def trade_off(self) -> TradeOff:
         """Accuracy against the share escalated."""
         return TradeOff(self.gate, self.correct(self.kept), self.correct(self.escalated))
+
+    @cached_property
+    def gains(self) -> list[Floats]:
+        """What escalating each row is estimated to gain, by each of the task's measures.
+
+        A row's label is one noisy draw. The escalated answer's calibrated probabilities have less
+        variance but may be biased, so the estimate is a mix of the two.
+        """
+        task, truth = self.policy.task, self.flags.astype(float)
+        likely = np.pad(task.probabilities(self.combined), ((0, 0), (0, +self.policy.unknown)))
+        likely = np.where(self.ordinary[:, None], likely, truth)
+        expected, observed = (
+            np.array(task.gains(self.kept.chosen, self.escalated.chosen, x))
+            for x in (likely, truth)
+        )
+        return list(_EXPECTED_SHARE * expected + (1 - _EXPECTED_SHARE) * observed)
 
     def correct(self, answers: Answers) -> Flags:
         """Tell which rows got exactly their own labels."""

@@ -60,8 +60,8 @@ class Within(ThresholdRule):
 
     def choose(self, outcomes: Outcomes) -> float:
         """Return the threshold, which always escalates the unfamiliar texts."""
-        threshold = threshold_within(outcomes.trade_off, self.within)
-        return min(threshold, outcomes.policy.highest_threshold)
+        each = (threshold_within(outcomes.gate, gains, self.within) for gains in outcomes.gains)
+        return min(*each, outcomes.policy.highest_threshold)
 
     def describe(self, record: "ThresholdRecord") -> str:
         """Give the share escalated, or say why the reader is hardly used."""

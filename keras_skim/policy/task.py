@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from keras_skim.metrics.classes import Counts
 from keras_skim.metrics.tradeoff import Flags, Floats
 
 # A label id for each row or, with several labels a text, `[rows, labels]` flags.
@@ -50,6 +51,13 @@ class Task(ABC):
     @abstractmethod
     def named(self, labels: list[str], scores: Floats, chosen: Flags) -> Sequence[Iterable[Any]]:
         """Return three columns: the `label`, `confidence` and `labels` of each text's result."""
+
+    @abstractmethod
+    def gains(self, before: Flags, after: Flags, truth: Floats) -> list[Floats]:
+        """Return what each row adds to each measure of quality if it gets other labels.
+
+        `truth` is each label's probability. A measure changes by the mean over the rows.
+        """
 
     @abstractmethod
     def margins(self, logits: Floats) -> Floats:
@@ -111,6 +119,9 @@ class _SingleLabel(Task):
         names = [*map(labels.__getitem__, best.tolist())]
         return names, scores[np.arange(len(best)), best].tolist(), map(list, zip(names))
 
+    def gains(self, before: Flags, after: Flags, truth: Floats) -> list[Floats]:
+        return [(truth * after - truth * before).sum(1)]  # Accuracy.
+
     def margins(self, logits: Floats) -> Floats:
         ranked = np.sort(np.pad(logits, ((0, 0), (1, 0)), constant_values=-np.inf), 1)
         best, second = ranked[:, -1:], ranked[:, -2:-1]
@@ -155,6 +166,15 @@ class _MultiLabel(Task):
     def named(self, labels: list[str], scores: Floats, chosen: Flags) -> Sequence[Iterable[Any]]:
         rows = zip(scores.tolist(), chosen.tolist(), strict=True)
         return [*zip(*(several(labels, *row) for row in rows), strict=True)]
+
+    def gains(self, before: Flags, after: Flags, truth: Floats) -> list[Floats]:
+        """Exact match, and macro-F1 to first order, since exact match hides the rare labels."""
+        exact = [np.where(chosen, truth, 1 - truth).prod(1) for chosen in (before, after)]
+        counts = Counts.of(after, truth)
+        present = counts.actual > 0
+        slope = present / np.maximum(counts.actual + counts.given, 1) / max(present.sum(), 1)
+        macro_f1 = ((after * 1.0 - before) * (2 * truth - counts.f1)) @ slope * len(truth)
+        return [exact[1] - exact[0], macro_f1]
 
     def margins(self, logits: Floats) -> Floats:
         return logits
