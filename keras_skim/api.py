@@ -8,7 +8,7 @@ from typing import Any
 from keras_skim.data.descriptions import descriptions_of
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.data.rows import DataSet, Rows, Unlabelled
-from keras_skim.data.sources import cells_of, from_columns, load_unlabelled
+from keras_skim.data.sources import cells_of, from_columns, load, load_unlabelled, tell_skipped
 from keras_skim.errors import SkimError, require_tensorflow, wrong_type
 from keras_skim.evaluation.result import Evaluation
 from keras_skim.options import Options
@@ -29,6 +29,7 @@ def fit(
     valid: Columns | None = None,
     test: Columns | None = None,
     unlabelled: Iterable[Any] | str | os.PathLike[str] | None = None,
+    must_pass: Columns | Mapping[str, Any] | str | os.PathLike[str] | None = None,
     keep_label_case: bool = False,
     label_separator: str | None = None,
     **options: Any,
@@ -44,6 +45,8 @@ def fit(
         valid: Validation texts and labels. By default they are held out of `texts`.
         test: Test texts and labels. By default they are held out too.
         unlabelled: More texts for a teacher to label, or the path of a file or a capture.
+        must_pass: Phrases that the device must answer correctly: a pair of texts and labels, a
+            dict from text to label, or the path of a file.
         keep_label_case: Keep apart labels that differ only in case, such as `IT` and `it`.
         label_separator: What joins the labels in a string such as `billing,refunds`, or `"none"`.
         **options: Those of `keras_skim.options.Options`, such as `seed`, `escalate` or `reader`.
@@ -75,7 +78,16 @@ def fit(
         extra = load_unlabelled([os.fspath(unlabelled)], reading)
     elif unlabelled is not None:
         extra = Unlabelled(cells_of(unlabelled, "unlabelled texts"))
-    cascade, evaluation = fit_data(data, chosen, extra, meanings, reading=reading)
+    if isinstance(must_pass, str | os.PathLike):
+        phrases: DataSet | None = load(os.fspath(must_pass), reading, data.train.multilabel)
+    else:
+        pair = (
+            ([*must_pass], [*must_pass.values()]) if isinstance(must_pass, Mapping) else must_pass
+        )
+        phrases = _part("must_pass", pair, reading, data.train.multilabel)
+    cascade, evaluation = fit_data(
+        data, chosen, extra, meanings, must_pass=phrases, reading=reading
+    )
     for line in summary(evaluation, closing=["save(folder) writes the model, and report.html."]):
         note(line)
     return cascade
@@ -87,6 +99,7 @@ def fit_data(
     unlabelled: Unlabelled | None = None,
     descriptions: Mapping[str, str] | None = None,
     *,
+    must_pass: DataSet | None = None,
     reading: ReadOptions = AUTOMATIC,
     commands: Commands = NO_COMMANDS,
 ) -> tuple[Cascade, Evaluation]:
@@ -94,7 +107,11 @@ def fit_data(
 
     The model remembers how the data was read, and its report suggests `commands`.
     """
-    plan = prepare(data, options, unlabelled, descriptions or {})
+    if must_pass:
+        tell_skipped(must_pass)
+    plan = prepare(
+        data, options, unlabelled, descriptions or {}, must_pass.train if must_pass else None
+    )
     if any(isinstance(model, Checkpoint) and not model.columns for model in plan.external.values()):
         # Unlike the BiLSTM's, a transformer's ops gain from every core. 0 means all of them.
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "0")

@@ -24,6 +24,11 @@ from keras_skim.terminal import command_line, printable
     metavar="FILE",
     help="A table of label and description. With it, DATA may be left out.",
 )
+@click.option(
+    "--must-pass",
+    metavar="FILE",
+    help="Labelled phrases that skim.tflite must answer correctly, on the device.",
+)
 @click.option("--out", type=cli.PATH, metavar="MODEL", help="By default, a new folder under runs/.")
 @click.option("--seed", default=Options.seed, help="The same seed gives the same model.")
 @click.option(
@@ -110,6 +115,7 @@ def train(
     valid: str | None,
     test: str | None,
     labels: str | None,
+    must_pass: str | None,
     out: Path | None,
     unlabelled: tuple[str, ...],
     reading: ReadOptions,
@@ -137,12 +143,19 @@ def train(
             None if part is None else load(part, reading, multilabel) for part in (valid, test)
         )
         rows = with_parts(rows, *parts)
+        phrases = None if must_pass is None else load(must_pass, reading, multilabel)
         extra = load_unlabelled(unlabelled, reading) if unlabelled else None
         # The report is saved with the model, where an LLM's address must not be.
         again = cli.given_arguments("out") if data and not options.llm_url else None
         commands = Commands(folder, again)
         cascade, evaluation = fit_data(
-            rows, options, extra, descriptions, reading=reading, commands=commands
+            rows,
+            options,
+            extra,
+            descriptions,
+            must_pass=phrases,
+            reading=reading,
+            commands=commands,
         )
         save_or_rescue(cascade, folder)
 

@@ -3,17 +3,28 @@
 import json
 import random
 import string
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import THINGS, UNKNOWN, report_of, same, toy_rows, verb
+from conftest import THINGS, UNKNOWN, oracle, report_of, same, toy_rows, verb
 from folders import new_rows
+from scipy.special import softmax
 from servers import TEXTS, serving
 
 import keras_skim
 from keras_skim import Cascade, SkimError
+from keras_skim.data.rows import Rows
+from keras_skim.options import Options
+from keras_skim.policy.answers import Scores
 from keras_skim.policy.familiarity import KNOWN_WORD, Familiarity
+from keras_skim.policy.fitting import reject_warnings, with_fitted_policy
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.training import settings
+from keras_skim.training.prepare.must_pass import check_must_pass
 
+SLANG = ["hiya", "thx", "2fa", "ขอบคุณ", "merci bcp"]
+PHRASES = {"The map is great": "blame", "kzzq": "blame", "Where is the feed": "other"}
 RNG = random.Random(0)
 LETTERS = [
     " ".join("".join(RNG.choices(string.ascii_lowercase, k=7)) for _ in "ab") for _ in range(40)
@@ -109,12 +120,97 @@ def test_rows_of_the_unknown_label_are_learned_from_and_few_ordinary_texts_are_l
     assert report_of(cascade)["unfamiliar"]["caught"]["cascade"] > 0.8
 
 
+def held_out(rng, familiar, hard=0, wordless=0):
+    """Return rows of two labels, with `hard` of the least typical texts of 30 times as many."""
+    other = rng.random(30 * hard + familiar) < 0.3 * (np.arange(30 * hard + familiar) >= familiar)
+    typicality = rng.normal(20 - 4 * other, 3)
+    rows = np.append(np.arange(familiar), familiar + np.argsort(typicality[familiar:])[:hard])
+    return scored(rng, other[rows], typicality[rows], wordless)
+
+
+def scored(rng, other, typicality, wordless=0):
+    truth = np.where(other, 2, rng.integers(2, size=len(other)))
+    known = KNOWN_WORD * (np.arange(len(other)) >= wordless)
+    probabilities = softmax(rng.normal(0, 0.1, (len(other), 3)), 1)
+    skim = Scores(probabilities, np.column_stack([typicality, known]))
+    return Outcomes([""] * len(other), truth, skim, Scores(probabilities))
+
+
+def test_labelling_the_hardest_texts_does_not_let_more_unknown_ones_through():
+    rng, labels, caught, lost = np.random.default_rng(0), ["a", "b", "other"], [], []
+    other = np.arange(4000) % 2 > 0
+    new = scored(rng, other, rng.normal(20 - 4 * other, 3))
+    for hard in [0, 100] * 20:
+        fitted = with_fitted_policy(held_out(rng, 100, hard), labels, Options(unknown="other"))
+        unknown = new.under(fitted.policy).kept.chosen[:, -1]
+        caught.append(unknown[other].mean())
+        lost.append(unknown[~other].mean())
+    assert np.mean(caught[1::2]) >= np.mean(caught[::2]) - 0.02
+    assert np.mean(lost[1::2]) <= 0.05
+
+
+@pytest.mark.parametrize("wordless", [0, 13])
+def test_a_missed_reject_is_told_with_its_cause(wordless):
+    labels, held = ["a", "b", "other"], held_out(np.random.default_rng(0), 100, 0, wordless)
+    lines = reject_warnings(with_fitted_policy(held, labels, Options(unknown="other")), labels)
+    assert ["0.05 is missed: 13%" in x and "second language" in x for x in lines] == [True][
+        :wordless
+    ]
+
+
+@pytest.fixture(scope="module")
+def with_slang():
+    """A model whose rows hold words that nothing else has, and with must-pass phrases."""
+    texts, labels = toy_rows(200)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(settings, "STUDENT", replace(settings.STUDENT, steps=100))
+        return keras_skim.fit(
+            texts + SLANG,
+            labels + ["praise"] * len(SLANG),
+            vectors="none",
+            reader=oracle,
+            unknown="other",
+            must_pass=PHRASES,
+            max_size="300KB",
+        )
+
+
+def test_no_training_text_gets_the_unknown_label_from_the_cascade(with_slang, tmp_path):
+    typed = SLANG + [f"{text.upper()}!" for text in SLANG]
+    assert {result.label for result in with_slang.predict(typed, "skim")} == {"other"}
+    with_slang.save(tmp_path)
+    (tmp_path / "seen.json").unlink()  # As it is deployed.
+    for cascade in (with_slang, Cascade.load(tmp_path, reader=oracle)):
+        assert "other" not in {result.label for result in cascade.predict(typed)}
+        assert [result.label for result in cascade.predict(["qzxv wkjq"])] == ["other"]
+    assert not any(key.encode() in with_slang.files.skim for key in with_slang.policy.known_texts)
+
+
+def test_a_text_far_longer_than_the_training_texts_is_escalated(with_slang):
+    short, long = with_slang.predict(["Where is the map?", "Where is the map? " * 100], "skim")
+    assert short.gate < 0.5 < 0.99 < long.gate
+    assert long.confidence < short.confidence
+
+
+def test_must_pass_phrases_hold_on_the_device_also_after_calibrate(with_slang):
+    assert report_of(with_slang)["must_pass"] == len(PHRASES)
+    tuned = with_slang.calibrate(*new_rows(), recall={"blame": 0.8}, escalate=0.5)
+    for cascade in (with_slang, tuned, tuned.calibrate(threshold=-1)):
+        results = cascade.predict([f"{text.title()}?" for text in PHRASES])
+        assert [(r.label, r.source) for r in results] == [(x, "skim") for x in PHRASES.values()]
+    assert cascade.skim(new_rows()[0]).escalate.all()
+    with pytest.raises(SkimError, match=r"1 of 2 hold.*'Where is the map'"):
+        check_must_pass(with_slang.skim, Rows(["kzzq", "Where is the map"], ["blame", "blame"]))
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         ({"reject": 0.1}, "Give both"),
         ({"unknown": "other", "reject": 5}, "write 5% as 0.05"),
         ({"unknown": " "}, "empty"),
+        ({"must_pass": {"Stop": "other"}}, "must-pass rows have labels that training never saw"),
+        ({"must_pass": {"Stop": "blame", "stop!": "praise"}}, "contradict each other: 'stop!'"),
         ({"unknown": "other", "recall": {"other": 0.5}}, "--reject sets"),
     ],
 )

@@ -13,8 +13,14 @@ from keras_skim.text.characters import KIND, SOLO, Folding, code
 from keras_skim.text.encoding import MARKER, packed_batches
 
 _PRIME = 2**31 - 1
+_GRAPH_BYTES, _KEY_BYTES = 45_000, 25
 _PLACES = 251  # The hash has a random factor for each place in a text, and then starts again.
 _TINY = 1e-9  # The least gate of any other text, so that a threshold of 0 escalates them all.
+
+
+def table_bytes(phrases: int, labels: int) -> int:
+    """Return about the most that a table of this many phrases adds to the file."""
+    return _GRAPH_BYTES + phrases * (labels + _KEY_BYTES) if phrases else 0
 
 
 class PhraseTable:

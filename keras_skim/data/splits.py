@@ -46,6 +46,7 @@ class Splits:
         valid: The rows that calibrate confidence and set the threshold, if there are no folds.
         test: The rows that the report measures, if there are any. They choose nothing.
         promise: The rows that set the threshold under `--max-loss`, and do nothing else.
+        must_pass: The phrases that the skim file answers from a table. Nothing learns from them.
         fold_of: The fold of each training text that is in one.
         phrases: The labelled phrases of the training sentences, if the data is a treebank.
         notes: What the user should know about the split.
@@ -70,6 +71,7 @@ class Splits:
     unknown: str | None = None
     descriptions: Mapping[str, str] = field(default_factory=dict)
     origin: Literal["user", "model", "made up"] = "user"
+    must_pass: Rows = _NO_ROWS
 
     @property
     def multilabel(self) -> bool:

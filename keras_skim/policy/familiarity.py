@@ -4,7 +4,7 @@ Confidence finds near misses among many labels, and typicality finds other topic
 standardized on held-out texts, so the same weights suit any data.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -20,6 +20,7 @@ _TYPICALITY_BONUS, _KNEE, _UNKNOWN_WEIGHT, _STEEPNESS = 0.15, -1.5, 6, 2.5
 KNOWN_WORD = 8  # What one counts for in that share. A known n-gram of another word counts for 1.
 _KNOWN_SHARES, _NO_KNOWN_WORD = (0.05 * KNOWN_WORD, 0.25 * KNOWN_WORD), 30
 _FAR_BELOW, _READER_PENALTY = -12, 3  # The reader follows a skim model that is this sure.
+_FEWEST_CAUGHT = 3  # Fewer rows than this are too few to move the line for.
 _RISK = 0.15  # How often a sample may lead to a cut that loses more than was asked.
 
 
@@ -64,6 +65,26 @@ class Familiarity:
         scale = float(_STEEPNESS / max(scores.std(), 0.5))
         bias = -_cut(scores, ordinary[:, 3] < guard, reject) * scale
         return cls((weights * scale).tolist(), bias, knees, [float(scale / spread[2]), penalty])
+
+    def separating(self, signals: Floats, ordinary: Flags, most_lost: float) -> Self:
+        """Raise the line as far as that catches more unknown rows than it loses ordinary ones.
+
+        `fit` takes the ordinary rows for a fair sample. Rows that were labelled because they were
+        hard are not one: the least familiar texts of all traffic are among them, and pull the line
+        far down. Which label is likelier at a given familiarity does not depend on that choice.
+        """
+        scores = self.logits(signals)
+        order = np.argsort(scores)
+        ranked, lost = scores[order], np.cumsum(ordinary[order])
+        net = np.cumsum(np.where(ordinary[order], -1, 1) * (ranked >= 0))
+        net *= lost <= most_lost * ordinary.sum()
+        if net[best := net.argmax()] < _FEWEST_CAUGHT:
+            return self
+        return replace(self, bias=self.bias - float(ranked[best : best + 2].mean()))
+
+    def guarded(self, signals: Floats) -> Flags:
+        """Tell which texts fall below the guard: for the skim model, too few known words."""
+        return signals[:, 3] < self.knees[1]
 
     @cached_property
     def layers(self) -> tuple[Floats, Floats, Floats]:

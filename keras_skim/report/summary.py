@@ -17,6 +17,11 @@ def summary(
     """Return the results, the warnings that fit, the worst problem, and the `closing` lines."""
     figures = evaluation.figures
     results = [*headline(figures), method(figures)]
+    if count := figures.get("must_pass"):  # Training fails unless they all hold.
+        results.append(
+            f"Must-pass phrases: {count:,} of {count:,} hold on the device. Their words are in "
+            "skim.tflite, as hashes that anyone can test."
+        )
     advice = []
     for what, fix, command in problems(evaluation, commands)[:1]:
         advice = ["", f"Worst problem: {what}", fix, *([f"  {command}"] if command else [])]

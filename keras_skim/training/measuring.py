@@ -1,6 +1,7 @@
 """The figures of a training run: on its test rows, or else on its out-of-fold answers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from keras_skim.conversion.check import check_skim
@@ -8,6 +9,7 @@ from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.measure import measure
 from keras_skim.evaluation.result import Evaluation, Example
 from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.policy import UNFAMILIAR_GATE
 from keras_skim.policy.task import task_for
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.terminal import note
@@ -44,9 +46,12 @@ def measured(
     if data.test and data.fold_of and data.origin == "user":
         curve = held.trade_off.curve.tolist()
         extra["out_of_fold_accuracy"] = {"skim": curve[0], "reader": curve[-1]}
+    if data.must_pass:
+        extra["must_pass"] = len(data.must_pass)
     outcomes = held
-    if data.test:
-        outcomes = plan.with_llm_answers(cascade.outcomes(data.test, ask_llm=False))
+    if data.test:  # The shipped policy recognises held-out rows, which would flatter the figures.
+        outcomes = replace(cascade.outcomes(data.test, ask_llm=False), policy=held.policy)
+        outcomes = plan.with_llm_answers(outcomes)
     by_teacher = data.origin != "user" and not plan.given_test
     made_up = by_teacher and data.origin == "made up"
     not_asked = bool(cascade.policy.llm and cascade.policy.llm.gave_labels)
@@ -57,13 +62,30 @@ def measured(
         AnswerKey(rows, cascade.labels, data.multilabel),
         outcomes,
         notes=[*filter(None, [trained.reader.choice]), *data.notes],
-        warnings=[*warnings, *[_NO_SAMPLE] * made_up, *[_NOT_ASKED] * not_asked],
+        warnings=[
+            *warnings,
+            *_own_rows_kept_as_unknown(cascade, plan),
+            *[_NO_SAMPLE] * made_up,
+            *[_NOT_ASKED] * not_asked,
+        ],
         out_of_fold=not data.test,
         model_labelled=by_teacher or cascade.info.settings["from_log"],
         quote_texts=not made_up,
         label_errors=_suspects(held, plan) if plan.source else None,
         extra=extra,
     )
+
+
+def _own_rows_kept_as_unknown(cascade: Cascade, plan: Plan) -> list[str]:
+    """Only the server knows the training texts, so say if a high threshold keeps some from it."""
+    if not (cascade.policy.known_texts and cascade.skim.threshold > UNFAMILIAR_GATE):
+        return []
+    answers = cascade.skim(plan.source.ordinary(plan.data.unknown).texts)
+    count = (answers.chosen[:, -1] & ~answers.escalate).sum()
+    return [
+        f"At this threshold the device answers {plan.data.unknown!r} to {count:,} of your own "
+        "rows. Raise --escalate, or make them --must-pass."
+    ] * bool(count)
 
 
 def _suspects(held: Outcomes, plan: Plan) -> list[Example]:

@@ -8,7 +8,7 @@ from keras_skim.evaluation.result import Evaluation
 from keras_skim.options import Options
 from keras_skim.policy.calibration import Rule, calibrate
 from keras_skim.policy.chain import with_llm_stage
-from keras_skim.policy.fitting import with_fitted_policy
+from keras_skim.policy.fitting import reject_warnings, with_fitted_policy
 from keras_skim.policy.rules import NoSample
 from keras_skim.readers.cached import CachedReader
 from keras_skim.runtime.cascade import Cascade
@@ -45,7 +45,9 @@ def train_cascade(plan: Plan, options: Options) -> tuple[Cascade, Evaluation]:
     else:
         trained, held = default_recipe(plan, encoder, vocabulary, options)
 
-    held = with_fitted_policy(held, data.answers, options, data.origin != "user")
+    held = with_fitted_policy(
+        held, data.answers, options, data.origin != "user", len(data.must_pass)
+    )
     promise = trained.outcomes(distinct(data.promise), data) if data.promise else None
     if isinstance(behind := plan.external.get("behind_reader"), CachedReader) and behind.llm:
         trained = trained._replace(reader=trained.reader.before(behind.llm))
@@ -55,5 +57,7 @@ def train_cascade(plan: Plan, options: Options) -> tuple[Cascade, Evaluation]:
     calibration = calibrate(rule, data.answers, held, promise)
 
     note("Exporting to int8, and comparing the files with Keras")
-    cascade = export(trained, held, calibration, data, options)
-    return measured(cascade, trained, held.under(cascade.policy), plan, calibration.shortfalls)
+    cascade = export(trained, held, calibration, plan, options)
+    held = held.under(calibration.policy)
+    warnings = [*calibration.shortfalls, *reject_warnings(held, data.answers)]
+    return measured(cascade, trained, held, plan, warnings)

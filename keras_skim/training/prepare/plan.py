@@ -20,6 +20,7 @@ from keras_skim.text.labels import label_key
 from keras_skim.training import settings
 from keras_skim.training.prepare.llm import asked_llms, llm_client
 from keras_skim.training.prepare.model_labels import model_labelled
+from keras_skim.training.prepare.must_pass import with_must_pass
 from keras_skim.training.prepare.unlabelled import with_unlabelled
 
 # The user's own `reader` and `teacher`, where the options name any.
@@ -63,7 +64,11 @@ class Plan(NamedTuple):
 
 
 def prepare(
-    data: DataSet, options: Options, unlabelled: Unlabelled | None, descriptions: Mapping[str, str]
+    data: DataSet,
+    options: Options,
+    unlabelled: Unlabelled | None,
+    descriptions: Mapping[str, str],
+    must_pass: Rows | None = None,
 ) -> Plan:
     """Split the rows, fetch the models that the options name, and tell the user.
 
@@ -91,6 +96,8 @@ def prepare(
     splits = split(data, options.seed, promised, splitter, options.unknown, descriptions)
     splits = replace(splits, origin="user" if source else "model" if sampled else "made up")
     _check_targets(splits, options)
+    if must_pass:
+        splits = with_must_pass(splits, must_pass)
     if unlabelled is not None:
         splits = with_unlabelled(splits, unlabelled.texts, options.seed, encodes_rows)
     external = _open_external(options, splits)

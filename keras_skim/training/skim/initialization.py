@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_skim.backend import keras
+from keras_skim.conversion.phrase_table import table_bytes
 from keras_skim.data.rows import Rows
 from keras_skim.data.splits import NO_FOLD, Splits
 from keras_skim.models import Tokenizer, build_skim, split_words
@@ -27,7 +28,10 @@ def default_skim(
 
     `examples` are the masked texts that it will learn from.
     """
-    how, size = fit_budget(settings.DEFAULT_SKIM, options.max_size or DEFAULT_SIZE, data.answers)
+    budget = (options.max_size or DEFAULT_SIZE) - table_bytes(
+        len(data.must_pass), len(data.answers)
+    )
+    how, size = fit_budget(settings.DEFAULT_SKIM, budget, data.answers)
     # Words that were chosen by a fold's labels would carry those labels into the fit without it.
     known = zip(data.train.strata(), data.folds(data.train.texts), strict=True)
     labels = [label if fold == NO_FOLD else "" for label, fold in known]
