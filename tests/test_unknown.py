@@ -120,38 +120,45 @@ def test_rows_of_the_unknown_label_are_learned_from_and_few_ordinary_texts_are_l
     assert report_of(cascade)["unfamiliar"]["caught"]["cascade"] > 0.8
 
 
-def held_out(rng, familiar, hard=0, wordless=0):
-    """Return rows of two labels, with `hard` of the least typical texts of 30 times as many."""
-    other = rng.random(30 * hard + familiar) < 0.3 * (np.arange(30 * hard + familiar) >= familiar)
-    typicality = rng.normal(20 - 4 * other, 3)
-    rows = np.append(np.arange(familiar), familiar + np.argsort(typicality[familiar:])[:hard])
-    return scored(rng, other[rows], typicality[rows], wordless)
-
-
-def scored(rng, other, typicality, wordless=0):
-    truth = np.where(other, 2, rng.integers(2, size=len(other)))
-    known = KNOWN_WORD * (np.arange(len(other)) >= wordless)
-    probabilities = softmax(rng.normal(0, 0.1, (len(other), 3)), 1)
+def typical(rng, *groups, wordless=0):
+    """Return rows that only typicality tells apart. A group is a count, a mean, and if unknown."""
+    typicality = np.concatenate([rng.normal(mean, 2, count) for count, mean, _ in groups])
+    other = np.concatenate([[unknown] * count for count, _, unknown in groups])
+    truth, rows = np.where(other, 2, rng.integers(2, size=len(other))), len(other)
+    probabilities = softmax(rng.normal(0, 0.1, (rows, 3)), 1)
+    known = KNOWN_WORD * (np.arange(rows) >= wordless)
     skim = Scores(probabilities, np.column_stack([typicality, known]))
-    return Outcomes([""] * len(other), truth, skim, Scores(probabilities))
+    return Outcomes([""] * rows, truth, skim, Scores(probabilities))
+
+
+def caught_and_lost(*added, **options):
+    """Fit on 100 ordinary rows and the added ones, and measure on a fair sample of new texts."""
+    rng, shares = np.random.default_rng(0), []
+    new = typical(rng, (2000, 20, False), (2000, 15, True))
+    for _ in range(20):
+        held, chosen = typical(rng, (100, 20, False), *added), Options(unknown="other", **options)
+        unknown = new.under(with_fitted_policy(held, [*"ab", "other"], chosen).policy).kept.chosen
+        shares.append([unknown[~new.ordinary, -1].mean(), unknown[new.ordinary, -1].mean()])
+    return np.mean(shares, 0)
 
 
 def test_labelling_the_hardest_texts_does_not_let_more_unknown_ones_through():
-    rng, labels, caught, lost = np.random.default_rng(0), ["a", "b", "other"], [], []
-    other = np.arange(4000) % 2 > 0
-    new = scored(rng, other, rng.normal(20 - 4 * other, 3))
-    for hard in [0, 100] * 20:
-        fitted = with_fitted_policy(held_out(rng, 100, hard), labels, Options(unknown="other"))
-        unknown = new.under(fitted.policy).kept.chosen[:, -1]
-        caught.append(unknown[other].mean())
-        lost.append(unknown[~other].mean())
-    assert np.mean(caught[1::2]) >= np.mean(caught[::2]) - 0.02
-    assert np.mean(lost[1::2]) <= 0.05
+    hardest = (61, 13, True), (7, 12, False), (32, 20, False)
+    (before, _), (after, lost) = caught_and_lost(), caught_and_lost(*hardest)
+    assert (after > before - 0.05, lost < 0.05) == (True, True)
+    assert caught_and_lost(*hardest, reject=0.05)[0] < before - 0.3  # A given share is a limit.
+
+
+def test_many_unknown_rows_that_overlap_the_others_leave_reject_as_it_is():
+    assert caught_and_lost((300, 16, True))[1] < 0.05
 
 
 @pytest.mark.parametrize("wordless", [0, 13])
 def test_a_missed_reject_is_told_with_its_cause(wordless):
-    labels, held = ["a", "b", "other"], held_out(np.random.default_rng(0), 100, 0, wordless)
+    labels, held = (
+        ["a", "b", "other"],
+        typical(np.random.default_rng(0), (100, 20, False), wordless=wordless),
+    )
     lines = reject_warnings(with_fitted_policy(held, labels, Options(unknown="other")), labels)
     assert ["0.05 is missed: 13%" in x and "second language" in x for x in lines] == [True][
         :wordless

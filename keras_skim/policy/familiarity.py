@@ -20,6 +20,7 @@ _TYPICALITY_BONUS, _KNEE, _UNKNOWN_WEIGHT, _STEEPNESS = 0.15, -1.5, 6, 2.5
 KNOWN_WORD = 8  # What one counts for in that share. A known n-gram of another word counts for 1.
 _KNOWN_SHARES, _NO_KNOWN_WORD = (0.05 * KNOWN_WORD, 0.25 * KNOWN_WORD), 30
 _FAR_BELOW, _READER_PENALTY = -12, 3  # The reader follows a skim model that is this sure.
+_NEARLY_ALL = 0.9
 _FEWEST_CAUGHT = 3  # Fewer rows than this are too few to move the line for.
 _RISK = 0.15  # How often a sample may lead to a cut that loses more than was asked.
 
@@ -67,17 +68,18 @@ class Familiarity:
         return cls((weights * scale).tolist(), bias, knees, [float(scale / spread[2]), penalty])
 
     def separating(self, signals: Floats, ordinary: Flags, most_lost: float) -> Self:
-        """Raise the line as far as that catches more unknown rows than it loses ordinary ones.
+        """Raise the line above rows that seem to have been labelled because they were hard.
 
-        `fit` takes the ordinary rows for a fair sample. Rows that were labelled because they were
-        hard are not one: the least familiar texts of all traffic are among them, and pull the line
-        far down. Which label is likelier at a given familiarity does not depend on that choice.
+        `fit` takes the ordinary rows for a fair sample. If the user has added the hardest texts of
+        all traffic, the few ordinary ones among those pull the line far down. The sign of this is
+        that a higher line catches nearly every unknown row, and more of them than it loses
+        ordinary ones. It may lose at most the share `most_lost` of those.
         """
         scores = self.logits(signals)
         order = np.argsort(scores)
-        ranked, lost = scores[order], np.cumsum(ordinary[order])
+        ranked, lost, caught = scores[order], ordinary[order].cumsum(), (~ordinary[order]).cumsum()
         net = np.cumsum(np.where(ordinary[order], -1, 1) * (ranked >= 0))
-        net *= lost <= most_lost * ordinary.sum()
+        net *= (lost <= most_lost * lost[-1]) & (caught >= _NEARLY_ALL * caught[-1])
         if net[best := net.argmax()] < _FEWEST_CAUGHT:
             return self
         return replace(self, bias=self.bias - float(ranked[best : best + 2].mean()))

@@ -14,7 +14,7 @@ from keras_skim.policy.temperature import fit_weights
 
 # With no unknown label nothing is lost to being unfamiliar, but each such text is a request.
 _UNFAMILIAR_SHARE = 0.02
-_MOST_TIMES_DEFAULT = 4
+_MOST_TIMES_DEFAULT = 2
 
 
 def with_fitted_policy(
