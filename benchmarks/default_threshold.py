@@ -1,37 +1,71 @@
 """How often the default threshold loses more than it aims to, by simulation.
 
-    python benchmarks/default_threshold.py MODEL DATA
+    python benchmarks/default_threshold.py DATA_FOLDER [--out runs/default_threshold]
 
-The model's outcomes on the test rows stand for the population. Each seeded trial draws validation
-rows from them, and sets a threshold.
+DATA_FOLDER is that of small_data.py. A model is trained on each small set, and its outcomes on the
+test rows stand for all texts. Each seeded draw takes as many of them as the set has training rows,
+and sets a threshold on those. The last two columns are for the threshold that `train` itself set.
+Models are kept in --out, under their sets' names, and those that are there are not trained again.
 """
 
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
-from arguments import model_and_rows
+from small_data import SETS
 
-from keras_skim import Cascade
-from keras_skim.metrics.tradeoff import TradeOff, threshold_within
+import keras_skim
+from keras_skim.data.sources import load
+from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.rules import Within
 
-TRIALS = 4_000
+DRAWS = 400
+TITLES = ["Escalated", "With hindsight", "Mean loss", "Over 1 point", "Over 2"]
+TITLES += ["As trained: escalated", "Its loss"]
+
+
+def simulate(everyone: Outcomes, size: int, trained_threshold: float) -> list[float]:
+    """Return the figures of `TITLES`, from draws of `size` rows."""
+    thresholds = []
+    for rows in np.random.default_rng(0).integers(len(everyone), size=(DRAWS, size)):
+        sample = replace(
+            everyone,
+            texts=[everyone.texts[row] for row in rows],
+            truth=everyone.truth[rows],
+            skim=everyone.skim.take(rows),
+            reader=everyone.reader.take(rows),
+            given_gate=everyone.gate[rows],
+            given_familiar=everyone.familiar[rows],
+        )
+        thresholds.append(Within().choose(sample))
+    kept, curve = everyone.gate <= np.c_[[*thresholds, trained_threshold]], everyone.trade_off.curve
+    *losses, own_loss = (kept * everyone.trade_off.benefit).mean(1)
+    *shares, own_share = 1 - kept.mean(1)
+    hindsight = np.argmax(curve >= curve[-1] - 0.01) / len(everyone)
+    over = [np.mean(np.array(losses) > points) for points in (0.01, 0.02)]
+    return [*map(float, (np.mean(shares), hindsight, np.mean(losses), *over, own_share, own_loss))]
 
 
 def main() -> None:
-    """Print a Markdown table with a row for each number of validation rows."""
-    model, rows = model_and_rows(__doc__)
-    everyone, rng = Cascade.load(model).outcomes(rows).trade_off, np.random.default_rng(0)
-    print("| Rows | Lost over 1 point | Over 2 | Mean share escalated |\n|---|---|---|---|")
-    for size in (100, 300, 1_000):
-        thresholds = [
-            threshold_within(
-                TradeOff(everyone.gate[i], everyone.skim_right[i], everyone.reader_right[i]),
-                0.01,
-            )
-            for i in rng.integers(len(everyone), size=(TRIALS, size))
-        ]
-        kept = everyone.gate <= np.array(thresholds)[:, None]
-        losses = (kept * everyone.benefit).mean(1)
-        shares = np.mean(losses > 0.01), np.mean(losses > 0.02), 1 - kept.mean()
-        print(f"| {size:,} | {' | '.join(f'{share:.1%}' for share in shares)} |")
+    """Print a Markdown table, in percent, with a row for each set and one for their mean."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--out", type=Path, default=Path("runs/default_threshold"))
+    given, table = parser.parse_args(), {}
+    for name in SETS:
+        whole, sample = load(given.folder / name), given.folder / "small" / f"{name}.csv"
+        train, test = (load(sample) if sample.exists() else whole).train, whole.test or whole.train
+        if not (given.out / name).exists():
+            keras_skim.fit(train.texts, train.labels).save(given.out / name)
+        cascade = keras_skim.Cascade.load(given.out / name)
+        test = test.take(row for row, label in enumerate(test.labels) if label in cascade.labels)
+        figures = simulate(cascade.outcomes(test), len(train), cascade.skim.threshold)
+        table[f"{name}, {len(train)}"] = figures
+    table["Mean"] = list(np.mean(list(table.values()), 0))
+    print(f"| Data, rows | {' | '.join(TITLES)} |\n|---{'|---' * len(TITLES)}|")
+    for name, cells in table.items():
+        print(f"| {name} | {' | '.join(f'{100 * cell:.1f}' for cell in cells)} |")
 
 
 if __name__ == "__main__":

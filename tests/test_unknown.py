@@ -138,7 +138,7 @@ def caught_and_lost(*added, **options):
     for _ in range(20):
         held, chosen = typical(rng, (100, 20, False), *added), Options(unknown="other", **options)
         unknown = new.under(with_fitted_policy(held, [*"ab", "other"], chosen).policy).kept.chosen
-        shares.append([unknown[~new.ordinary, -1].mean(), unknown[new.ordinary, -1].mean()])
+        shares.append([unknown[2000:, -1].mean(), unknown[:2000, -1].mean()])
     return np.mean(shares, 0)
 
 
