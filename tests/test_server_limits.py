@@ -2,6 +2,8 @@ import asyncio
 import json
 import select
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,6 +13,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 import uvicorn
+from conftest import RELEASED
 from hypothesis import given
 from hypothesis import strategies as st
 from servers import HARD, serving
@@ -245,6 +248,17 @@ def test_sigterm_finishes_the_accepted_requests(workers):
             connection.sendall(body)
         assert [len(reply(connection)[2]["results"]) for connection in connections] == [4] * 5
         assert served.process.wait(60) == 0
+
+
+def test_a_worker_keeps_numpy_to_one_thread():
+    program = f"""
+from threadpoolctl import threadpool_info
+from keras_skim import Cascade
+from keras_skim.server import access, app, service
+app.create_app(service.Service(Cascade.load({str(RELEASED)!r}).files, access.Access()))
+assert all(pool["num_threads"] == 1 for pool in threadpool_info())
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_the_metrics_of_several_workers_are_added_up():

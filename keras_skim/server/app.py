@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
+from threadpoolctl import threadpool_limits
 
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.server.demo import add_demo
@@ -23,6 +24,8 @@ def create_app(service: Service) -> FastAPI:
         cascade.predict(["ready"], "reader")
     elif cascade.policy.llm:
         cascade.reader(["ready"])  # This starts the local reader, and asks the LLM nothing.
+    # A worker has one core. NumPy's idle threads would spin on the others after every batch.
+    threadpool_limits(1)
     # The interactive docs would run another site's scripts on the page that holds the token.
     app = FastAPI(
         title="keras_skim",
