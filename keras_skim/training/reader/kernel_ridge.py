@@ -14,6 +14,7 @@ from keras_skim.text.near_copies import near_copy_groups
 
 _MIDDLE_SHARES, _PENALTIES = (0.0, 0.5), (0.03, 0.1, 0.3, 1.0)
 _MOST_ANCHORS, _MOST_TUNED, _BLOCK = 4_096, 2_000, 1_024
+_NEAR_LOSS = 0.01  # Among settings whose losses differ by this share, the fewest errors win.
 _START_SCALE = 10  # Ridge's scores lie near 0 and 1, and make good logits at about this scale.
 
 
@@ -100,8 +101,12 @@ def _best_settings(
             dual = scaled @ (vectors.T @ targets)
             left_out = targets - dual / (scaled * vectors).sum(1, keepdims=True)
             loss, scale, bias = as_logits(left_out, targets, prior, task)
-            tried.append((loss, (share, penalty, scale, bias)))
-    return min(tried, key=lambda attempt: attempt[0])[1]
+            chosen = task.decide(left_out * scale + bias)[1]
+            errors = np.abs(chosen - targets).sum()
+            tried.append((loss, errors, (share, penalty, scale, bias)))
+    # With noisy labels, the loss barely tells a penalty that costs accuracy from one that does not.
+    near = min(loss for loss, _, _ in tried) * (1 + _NEAR_LOSS)
+    return min((each for each in tried if each[0] <= near), key=lambda each: (each[1], each[0]))[2]
 
 
 def _compared(
