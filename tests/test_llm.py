@@ -26,7 +26,10 @@ from keras_skim import Cascade, SkimError
 from keras_skim.calibrate import calibrate
 from keras_skim.compare import compare
 from keras_skim.evaluate import evaluate
+from keras_skim.generation.chat import written_by_llm
+from keras_skim.generation.prompts import Prompt as GeneratorPrompt
 from keras_skim.network import chat as client
+from keras_skim.network.llm import LLMClient
 from keras_skim.predict import predict
 from keras_skim.readers.prompt import Prompt
 
@@ -280,6 +283,17 @@ def test_training_says_its_cost_stops_at_the_limit_pays_once_and_saves_no_addres
     cascade.save(tmp_path)
     saved = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert [secret.encode() in saved for secret in (KEY, api.url[7:])] == [False, False]
+
+
+def test_a_generator_writes_texts_under_the_same_limit_and_cache():
+    reply = completion("<think>Hm</think>Here they are:\n1. So good\n2. So nice", "length")
+    prompts = [GeneratorPrompt("praise", ("Good",), round) for round in (0, 0, 1)]
+    with faking(lambda call: call.reply(reply)) as api:
+        with pytest.raises(SkimError, match="Nothing was sent"):
+            written_by_llm(LLMClient(api.url, 1), "toy", prompts)
+        for limit in (2, 0):
+            written = written_by_llm(LLMClient(api.url, limit), "toy", prompts)
+            assert (written, len(api.calls)) == ([["So good", "So nice"]] * 3, 2)
 
 
 @pytest.mark.usefixtures("quick", "own_cache")

@@ -126,10 +126,12 @@ def test_training_on_a_log_asks_nothing_about_it_and_speaks_of_agreement(capsys)
     texts, labels = toy_rows(300)
     labels = [[label] for label in labels]  # Several labels a text. The saved model has one.
     labels[:20] = [[*own, "urgent"] for own in labels[:20]]
-    with faking(chat) as api:
+    with faking(lambda call: call.reply(completion("The new map is great."))) as api:
         options = {"reader": "llm:toy", "llm_url": api.url, "llm_share": 0.2}
+        options |= {"generator": "llm:writer", "synthetic": 60}
         cascade = keras_skim.fit(texts, labels, model_labelled=True, **options)
-    assert api.calls == []
+    assert {asked["model"] for _, asked in api.calls} == {"writer"}
+    assert cascade.info.settings["synthetic"] == 1
     page = cascade.files.extras["report.html"].decode()
     words = re.sub(r"<[^>]*>", "", page) + capsys.readouterr().err + json.dumps(report_of(cascade))
     assert "accura" not in words.lower()

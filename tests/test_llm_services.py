@@ -315,13 +315,10 @@ def test_a_cache_that_cannot_be_written_is_named_before_anything_is_sent(own_cac
     assert api.calls == []
 
 
-def test_free_text_gets_a_reply_for_each_prompt_and_is_cached_by_its_seed():
-    def answer(call):
-        return call.reply(completion(f"<think>Hm</think> Reply {next(numbers)}", "length"))
-
-    numbers, prompts = iter(range(99)), [[{"role": "user", "content": "Write a text."}]] * 3
-    with faking(answer) as api:
-        first, again, other = (LLMClient(api.url).write("toy", prompts, seed=s) for s in (0, 0, 1))
-    assert (sorted(first), again) == (["Reply 0", "Reply 1", "Reply 2"], first)
-    assert not set(first) & set(other)
-    assert "response_format" not in api.calls[0][1]
+def test_a_servers_cache_pays_once_and_its_speed_does_not_tell_that_a_text_is_known():
+    with faking(lambda call: (time.sleep(0.2), chat(call))) as api:
+        client = LLMClient(api.url, None, "serving")
+        labels_from(client, 1)
+        began = time.monotonic()
+        assert (labels_from(client, 1), len(api.calls)) == (LABELS[:1], 1)
+    assert time.monotonic() - began >= 0.2

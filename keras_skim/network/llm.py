@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from weakref import WeakValueDictionary
 from keras_skim.errors import SkimError, wrong_type
 from keras_skim.network.breaker import Breaker
 from keras_skim.network.chat import Chat, Patience
-from keras_skim.network.chat_messages import Messages, NoAnswerError, Question, RefusedTextError
+from keras_skim.network.chat_messages import NoAnswerError, Question, RefusedTextError
 from keras_skim.network.llm_cache import DiskCache, MemoryCache
 from keras_skim.network.llm_keys import key_headers
 from keras_skim.network.transport import Transport, checked_url
@@ -79,26 +80,6 @@ class LLMClient:
     def __reduce__(self) -> tuple[Any, ...]:
         """Give another process the settings. It reads the key from its own environment."""
         return LLMClient, (self.url, self.limit, self._mode)
-
-    def write(
-        self,
-        model: str,
-        prompts: Sequence[Messages],
-        max_tokens: int = 512,
-        temperature: float = 1.0,
-        seed: int = 0,
-    ) -> list[str | None]:
-        """Return the model's reply to each prompt, or None where it gave none.
-
-        A reply that reaches `max_tokens` is returned as far as it got. Equal prompts get replies
-        of their own, and the same prompts with the same `seed` get the cached ones.
-        """
-        options = {"model": model, "max_tokens": max_tokens, "temperature": temperature}
-        questions = [
-            Question(messages, options, lambda reply: reply.content, max_tokens, (seed, number))
-            for number, messages in enumerate(prompts)
-        ]
-        return list(self.ask(questions))
 
     def ask(self, questions: Sequence[Question]) -> Iterator[Any]:
         """Yield each question's answer, in order and as soon as it is there, or None for none.
@@ -194,8 +175,9 @@ class LLMClient:
                 answer = self.cache.get([key]).get(key)  # Another thread may have just asked.
                 if answer or batch.stop.is_set():
                     return answer
+                began = time.monotonic()
                 if answer := self._request(question, batch):
-                    self.cache.put(key, answer)
+                    self.cache.put(key, answer, time.monotonic() - began)
                 return answer
         except SkimError as error:
             if self._mode != "serving":

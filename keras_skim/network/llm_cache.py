@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -29,7 +30,7 @@ class DiskCache:
         query = "SELECT request, answer FROM answers WHERE request = ?"
         return self._use(lambda table: dict(row for k in keys for row in table.execute(query, [k])))
 
-    def put(self, key: bytes, answer: str) -> None:
+    def put(self, key: bytes, answer: str, seconds: float) -> None:
         """Keep an answer."""
         self._use(lambda table: table.execute("REPLACE INTO answers VALUES (?, ?)", [key, answer]))
 
@@ -53,12 +54,16 @@ class DiskCache:
 
 
 class MemoryCache:
-    """The latest answers, for a server: it leaves no trace of users' texts on the disk."""
+    """The latest answers, for a server: it leaves no trace of users' texts on the disk.
+
+    An answer takes as long as it took the LLM, or a caller could tell that somebody had sent that
+    very text. The server's own cache answers quickly, for the texts where that does no harm.
+    """
 
     description = "Answers are cached in memory. Restart the server to clear them."
 
     def __init__(self) -> None:
-        self._answers: OrderedDict[bytes, str] = OrderedDict()
+        self._answers: OrderedDict[bytes, tuple[str, float]] = OrderedDict()
         self._lock = threading.Lock()
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, str]:
@@ -67,11 +72,12 @@ class MemoryCache:
             found = {key: self._answers[key] for key in keys if key in self._answers}
             for key in found:
                 self._answers.move_to_end(key)
-        return found
+        time.sleep(max((seconds for _, seconds in found.values()), default=0))
+        return {key: answer for key, (answer, _) in found.items()}
 
-    def put(self, key: bytes, answer: str) -> None:
-        """Keep an answer, and forget the one that has gone unused for longest."""
+    def put(self, key: bytes, answer: str, seconds: float) -> None:
+        """Keep an answer that took these seconds, and forget the one unused for longest."""
         with self._lock:
-            self._answers[key] = answer
+            self._answers[key] = answer, seconds
             if len(self._answers) > _MOST_IN_MEMORY:
                 self._answers.popitem(last=False)
