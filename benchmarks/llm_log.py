@@ -1,6 +1,6 @@
 """Agreement with an LLM against the share of texts sent to it, with a stand-in that replays a log.
 
-    python benchmarks/llm_log.py DATA [--shares 0.1 0.2] [--model FOLDER]
+    python benchmarks/llm_log.py DATA [--shares 0.1 0.2] [--synthetic N] [--model FOLDER]
 
 DATA is a folder with train and test files whose labels are an LLM's answers. The model learns from
 the training file, and each share is set on it. The figures are those of `predict` on the test
@@ -49,7 +49,8 @@ def main() -> None:
     """Print a Markdown table with a row for each setting."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--shares", type=float, nargs="+", default=[0, 0.1, 0.2, 0.3])
+    parser.add_argument("--shares", type=float, nargs="+", default=[0, 0.1, 0.2, 0.25])
+    parser.add_argument("--synthetic", type=int, help="As in train.")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", type=Path, help="A model of DATA, in place of training one.")
     given = parser.parse_args()
@@ -59,6 +60,7 @@ def main() -> None:
     with replaying(log, asked) as url, tempfile.TemporaryDirectory() as aside:
         if not given.model:
             options = {"reader": "llm:log", "llm_url": url, "seed": given.seed}
+            options |= {"synthetic": given.synthetic}
             keras_skim.fit(train.texts, train.labels, model_labelled=True, **options).save(aside)
             print(f"Training sent {len(asked)} requests.\n")
         print("| Setting | Device | Encoder | LLM | Agreement |\n|---|---|---|---|---|")

@@ -4,8 +4,9 @@ import numpy as np
 
 from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.result import Figures
-from keras_skim.policy.chain import at_share
+from keras_skim.policy.chain import for_share
 from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.rules import Kept
 from keras_skim.readers.chat_classifier import ChatClassifier
 
 _SHARES = (0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
@@ -15,19 +16,20 @@ _TEXTS, _SAMPLE = 1_000_000, 200
 def llm_figures(
     outcomes: Outcomes, key: AnswerKey, threshold: float, llm: ChatClassifier
 ) -> Figures:
-    """Return the operating points at this threshold, with the model's own marked `current`.
+    """Return the points that `calibrate --llm-share` would give, and the `current` one.
 
     Savings are on a million texts, against sending them all. A point is left out if the LLM was not
     asked about its rows, as it is not in `evaluate`.
     """
     assert outcomes.reader.llm is not None
-    sent, texts = outcomes.gate > threshold, key.rows.texts
+    asked, texts = (outcomes.gate > threshold) & outcomes.wants_llm, key.rows.texts
     tokens = np.mean([llm.question(text).tokens for text in texts[:: 1 + len(texts) // _SAMPLE]])
     unasked = np.isnan(outcomes.reader.llm[:, 0])
 
-    def point(each: Outcomes, current: bool) -> Figures | None:
+    def point(threshold: float, each: Outcomes, current: bool = False) -> Figures | None:
+        sent = each.gate > threshold
         to_llm = sent & each.wants_llm
-        if not current and (to_llm & unasked).sum() > (sent & outcomes.wants_llm & unasked).sum():
+        if not current and (to_llm & unasked).sum() > (asked & unasked).sum():
             return None
         chosen = np.pad(each.cascade(sent).chosen, ((0, 0), (0, len(key.missing))))
         saved = _TEXTS * (1 - to_llm.mean())
@@ -41,10 +43,10 @@ def llm_figures(
             "current": current,
         }
 
-    others = (point(at_share(outcomes, threshold, share), False) for share in (*_SHARES, 1))
-    by_share = {each["llm"]: each for each in (*others, point(outcomes, True)) if each}
+    others = (point(*for_share(outcomes, Kept(threshold), share)) for share in _SHARES)
+    by_share = {each["llm"]: each for each in (*others, point(threshold, outcomes, True)) if each}
     return {
-        "share": float((sent & outcomes.wants_llm).mean()),
+        "share": float(asked.mean()),
         "tokens_per_request": round(tokens),
         "operating_points": [by_share[share] for share in sorted(by_share)],
     }
