@@ -49,7 +49,7 @@ def main() -> None:
     """Print a Markdown table with a row for each setting."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--shares", type=float, nargs="+", default=[0, 0.1, 0.2, 0.25])
+    parser.add_argument("--shares", type=float, nargs="+", default=[0, 0.1, 0.2, 0.3])
     parser.add_argument("--synthetic", type=int, help="As in train.")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", type=Path, help="A model of DATA, in place of training one.")
