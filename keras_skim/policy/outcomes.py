@@ -12,7 +12,7 @@ from keras_skim.policy.answers import Answers, Scores
 from keras_skim.policy.policy import UNFAMILIAR_GATE, Policy
 from keras_skim.policy.task import Truth
 
-_EXPECTED_SHARE = 0.6
+_EXPECTED_SHARE = 0.4  # Of a gain, how much is taken from the probabilities and not from the label.
 
 
 @dataclass(frozen=True)
