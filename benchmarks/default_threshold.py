@@ -10,10 +10,10 @@ Models are kept in --out, under their sets' names, and those that are there are 
 
 import argparse
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-from small_data import SETS
 
 import keras_skim
 from keras_skim.data.sources import load
@@ -52,8 +52,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--out", type=Path, default=Path("runs/default_threshold"))
+    parser.add_argument("--sets", nargs="+", help="By default, the ten of small_data.py.")
     given, table = parser.parse_args(), {}
-    for name in SETS:
+    for name in given.sets or import_module("small_data").SETS:  # That needs the peers installed.
         whole, sample = load(given.folder / name), given.folder / "small" / f"{name}.csv"
         train, test = (load(sample) if sample.exists() else whole).train, whole.test or whole.train
         if not (given.out / name).exists():

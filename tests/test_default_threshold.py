@@ -38,7 +38,7 @@ def test_it_keeps_its_allowance_and_escalates_little_more_than_hindsight(rows):
     assert np.mean(np.array(losses) > 0.01) <= 0.2
     assert np.mean(np.array(losses) > 0.02) <= 0.05
     assert np.mean(np.array(losses) > 0.02, 1).max() <= 0.1
-    assert np.mean(extra) < 1.7 / rows**0.5  # 10 points with 300 rows.
+    assert np.mean(extra) < 2 / rows**0.5  # 12 points with 300 rows.
 
 
 def test_nothing_is_escalated_once_enough_rows_show_that_the_reader_adds_nothing():

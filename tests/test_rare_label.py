@@ -69,7 +69,7 @@ def test_a_target_that_would_wreck_the_skim_model_is_lowered_and_both_costs_are_
     )
     before, labels = Outcomes([""] * 1000, truth, skim, reader), ["ham", "spam"]
     done = calibrate(Rule(Within(), [Target("recall", "spam", 0.9)]), labels, before)
-    assert before.under(done.policy).trade_off.skim_right.mean() > 0.6
+    assert before.under(done.policy).trade_off.skim_right.mean() > 0.55
     (line,) = done.shortfalls
     assert re.search(r"wrecking the skim.* 8\d\.\d% to [12]\d\.\d% on the device, and from", line)
     nearest = Target("recall", "spam", float(line.rpartition("=")[2][:-1]))

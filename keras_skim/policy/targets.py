@@ -25,9 +25,9 @@ from keras_skim.policy.policy import Policy
 _RISKS = {"recall": 0.08, "precision": 0.03}
 _SHARES = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
 _MOVES = np.array(sorted(np.arange(-800, 801) / 25, key=abs))  # The smallest first.
-# The skim model answers every fallback. A target may cost it this much more accuracy than it costs
-# an escalated answer, and is lowered in these steps until it does no more.
-_MOST_EXTRA_LOSS, _LOWERED = 0.2, np.linspace(0.95, 0, 20)
+# The skim model answers every fallback, so it must keep this share of its accuracy. A target is
+# lowered in these steps until it does.
+_LEAST_KEPT, _LOWERED = 2 / 3, np.linspace(0.95, 0, 20)
 _LABELS_SHOWN = 6
 _PASSES = 4  # Moving one label can take rows from another that has a target.
 
@@ -58,7 +58,7 @@ def with_targets(outcomes: Outcomes, targets: Sequence[Target], labels: list[str
     after = _meeting(before, targets, labels)
     record: dict[str, Any] = {}
     for part in _LOWERED:
-        if not _wrecks_skim(before, after):
+        if after.trade_off.skim_right.sum() >= _LEAST_KEPT * before.trade_off.skim_right.sum():
             break
         record.setdefault("refused_cost", _cost(before, after, labels))
         after = _meeting(before, [t._replace(share=t.share * part) for t in targets], labels)
@@ -128,11 +128,6 @@ def _meeting(outcomes: Outcomes, targets: Sequence[Target], labels: list[str]) -
             for model in ("skim_offsets", "reader_offsets"):
                 outcomes = _moved(outcomes, model, label, own)
     return outcomes
-
-
-def _wrecks_skim(before: Outcomes, after: Outcomes) -> bool:
-    skim, reader = (before.trade_off.curve - after.trade_off.curve)[[0, -1]]
-    return bool(skim > max(reader, 0) + _MOST_EXTRA_LOSS)
 
 
 def _moved(outcomes: Outcomes, model: str, label: int, targets: list[Target]) -> Outcomes:

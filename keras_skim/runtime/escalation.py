@@ -30,8 +30,12 @@ class Escalation:
 
     def run(self, use: Use, reader: Reader, all_scores: bool) -> Iterator[int]:
         """Escalate texts. Before each wait for an LLM, yield how many answers are final."""
-        sent = self.answers.escalate if use == "cascade" else [use == "reader"] * len(self.sources)
-        if not len(rows := np.flatnonzero(sent)):
+        sent = (
+            self.answers.escalate
+            if use == "cascade"
+            else np.full(len(self._texts), use == "reader")
+        )
+        if not len(rows := sent.nonzero()[0]):
             return
         policy, texts = self._policy, [self._texts[row] for row in rows.tolist()]
         self.sources[rows] = FALLBACK
@@ -58,10 +62,12 @@ class Escalation:
                 self._put(rows[one], answer, LLM)
 
     def _put(self, rows: Positions, new: Answers, source: Any) -> None:
-        given = ~np.isnan(new.scores[:, 0])
-        self.sources[rows] = np.where(given, source, FALLBACK)
-        for ours, theirs in zip(self.answers[:3], new[:3], strict=True):
-            ours[rows[given]] = theirs[given]
+        self.sources[rows], parts = source, list(new[:3])
+        if True in (missing := np.isnan(new.scores[:, 0])).tolist():  # Quicker than `any` for one.
+            self.sources[rows[missing]] = FALLBACK
+            rows, parts = rows[~missing], [part[~missing] for part in parts]
+        for ours, theirs in zip(self.answers, parts, strict=False):
+            ours[rows] = theirs
 
 
 def _assessed(reader: Reader, texts: list[str], all_scores: bool) -> Scores | Answers:

@@ -1,6 +1,7 @@
 """A text's result, as `Cascade.predict` gives it."""
 
 from dataclasses import dataclass
+from math import isnan
 from typing import Literal
 
 import numpy as np
@@ -49,8 +50,8 @@ def results_of(
 ) -> list[Result]:
     """Return a result for each text. `sources` holds `SKIM`, `READER` and so on."""
     familiarity = answers.familiarity.tolist()
-    if np.isnan(answers.familiarity).any():
-        familiarity = [None if np.isnan(value) else value for value in familiarity]
+    if isnan(sum(familiarity)):
+        familiarity = [None if isnan(value) else value for value in familiarity]
     label, confidence, chosen = task.named(labels, answers.scores, answers.chosen)
     source = map(_SOURCES.__getitem__, sources.tolist())
     results = [*map(Result, label, confidence, answers.gate.tolist(), source, familiarity, chosen)]

@@ -70,7 +70,7 @@ class SkimFile:
         scores, gate = np.array(scores, np.float32, ndmin=2), np.array(gate, np.float32, ndmin=1)
         if chosen is None:
             chosen = self.task.flags(scores.argmax(1), scores.shape[1])
-        familiarity = np.full_like(gate, np.nan if familiarity is None else familiarity)
+        familiarity = np.array(gate * np.nan if familiarity is None else familiarity, "f4", ndmin=1)
         chosen = np.array(chosen, bool, ndmin=2)
         return Answers(scores, chosen, familiarity, gate, gate > self.threshold)
 
