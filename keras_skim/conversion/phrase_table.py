@@ -13,7 +13,7 @@ from keras_skim.text.characters import KIND, SOLO, Folding, code
 from keras_skim.text.encoding import MARKER, packed_batches
 
 _PRIME = 2**31 - 1
-_GRAPH_BYTES, _KEY_BYTES = 45_000, 25
+_GRAPH_BYTES, _KEY_BYTES = 40_000, 25
 _PLACES = 251  # The hash has a random factor for each place in a text, and then starts again.
 _TINY = 1e-9  # The least gate of any other text, so that a threshold of 0 escalates them all.
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from keras_skim.errors import SkimError
 from keras_skim.training.settings import SkimSettings
 
-_FIXED_BYTES = 162_000  # The character table and the graphs.
+_FIXED_BYTES = 164_500  # The character table and the graphs.
 _ROW_BYTES = 13.7  # A row's share of the hash table, and its count and typicality.
 _HEAD_UNITS = 64  # Room is kept for a decision head.
 _FEWEST_ROWS = 500
