@@ -123,11 +123,11 @@ class MaxLoss(ThresholdRule):
 
     def describe(self, record: "ThresholdRecord") -> str:
         """State the promise."""
-        return (
-            f"{record.escalates()} rows. With 95% confidence, accuracy on texts like them is "
-            f"within {points(self.max_loss)} of "
-            + ("escalating everything." if record.llm is None else "sending them all to the LLM.")
-        )
+        near = f"on texts like them is within {points(self.max_loss)} of"
+        promise = f"accuracy {near} escalating everything"
+        if record.llm:
+            promise = f"the whole chain {near} sending them all to the LLM"
+        return f"{record.escalates()} rows. With 95% confidence, {promise}."
 
     def check(self, texts: int) -> None:
         """Ask for enough rows to make the promise if none of them is lost."""
