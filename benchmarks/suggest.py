@@ -26,7 +26,7 @@ MISSING, ROWS_A_LABEL, COUNT = 8, 5, 200
 def trained(rows: Rows, seed: int, folder: Path) -> Cascade:
     """Train once. A teacher would change only the skim model, and take most of the time."""
     if not folder.exists():
-        keras_skim.fit(rows.texts, rows.labels, seed=seed, teacher="none").save(folder)
+        keras_skim.fit(rows.texts, rows.labels, seed=seed, teacher="none", synthetic=0).save(folder)
     return Cascade.load(folder)
 
 

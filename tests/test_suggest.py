@@ -100,7 +100,7 @@ def test_the_subject_that_fits_worst_is_the_first_group_and_is_whole():
         ("taxi", ["the Taxi now", "taxi, the big one", "where is the taxi"]),
         ("такси", ["the вызови такси", "где такси? the", "Такси домой the"]),
         ("टैक्सी", ["टैक्सी बुलाओ", "मुझे टैक्सी चाहिए", "टैक्सी कहाँ है"]),
-        ("出租车", ["叫出租车", "我要出租车去机场", "出租车在哪"]),
+        ("出租车", ["叫出租车。", "我要出租车。", "找出租车。"]),
     ],
 )
 def test_typical_words_are_whole_words_that_other_texts_lack(word, forms):

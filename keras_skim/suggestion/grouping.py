@@ -20,7 +20,8 @@ _SMALLEST_GROUP = 4
 _CLUSTERS_PER_ROOT = 2  # Times the square root of the texts: 40 clusters of 400, 126 of 4,000.
 _SAME_SUBJECT = 0.65  # Clusters whose centres have at least this cosine are joined.
 _LEAST_LIFT = 3  # A typical word is this many times as common in its group as in all the texts.
-_UNSPACED_RUN = re.compile(f"[{UNSPACED_CLASS}]+")
+# A run of a script that has no spaces, up to the next of its punctuation marks.
+_UNSPACED_RUN = re.compile(rf"(?:(?![\u3000-\u3004\u3008-\u303f])[{UNSPACED_CLASS}])+")
 
 
 def poorly_fitting_groups(vectors: Floats, fit: Floats) -> list[NDArray[np.int_]]:

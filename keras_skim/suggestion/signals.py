@@ -67,8 +67,8 @@ def signals_of(texts: Sequence[str], model: Model) -> Signals:
     scores = read.probabilities if read else policy.task.probabilities(logits)
     answers = _escalating(skim, policy.escalated(logits, familiar, read, texts)) if read else skim
     fit = standardized(closeness) + standardized(scores.max(1)) / 2
-    rows = zip(answers.scores.tolist(), answers.chosen.tolist(), strict=True)
-    names = ["|".join(several(model.labels, *row)[2]) for row in rows]
+    rows = zip(answers.scores, answers.chosen, strict=True)
+    names = ["|".join(several(model.labels, s.tolist(), c.tolist())[2]) for s, c in rows]
     return Signals(vectors, fit, _doubt(scores, policy), names)
 
 
