@@ -124,6 +124,8 @@ def test_every_kind_of_model_suggests_new_texts_with_todays_answer(release, tmp_
     assert len(set(near_copy_groups(found.texts))) == 20
     assert set(found.texts) <= {*TEXTS, *DIFFERENT}
     assert found.groups
+    if isinstance(cascade.reader, ChainReader):  # Its answers are those without the LLM.
+        cascade = Cascade(cascade.skim, cascade.reader.first, replace(cascade.policy, llm=None))
     use = "skim" if cascade.reader.kind in ("function", "llm") else "cascade"
     today = ["|".join(result.labels) for result in cascade.predict(found.texts, use)]
     assert [row.predicted_label for row in found.rows] == today
