@@ -1,4 +1,4 @@
-"""The limits that keep a small file from costing gigabytes. docs/limits.md explains each."""
+"""Limits that keep a small file from costing gigabytes. See docs/reference/limits.md."""
 
 from keras_skim.errors import SkimError
 
