@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from keras_skim.readers.sentence_encoder import Arrays
 
-_SHRINKAGE, _DIRECTIONS = 4, 128
+_SHRINKAGE, _DIRECTIONS, _NUISANCE_WEIGHT = 4, 128, 3
 _PREFIX = "typicality_"
 
 
@@ -30,8 +30,11 @@ class Centroids(NamedTuple):
     centroids: NDArray[Any]
 
     @classmethod
-    def fit(cls, means: NDArray[Any], targets: NDArray[Any]) -> Self:
-        """Fit to mean states and their `[texts, labels]` targets. Having none counts as a label."""
+    def fit(cls, means: NDArray[Any], targets: NDArray[Any], nuisance: NDArray[Any]) -> Self:
+        """Fit to mean states and their `[texts, labels]` targets. Having none counts as a label.
+
+        `nuisance` holds changes of a state that should not make it atypical.
+        """
         members = np.column_stack([targets, targets.sum(1) == 0]).astype(np.float32)
         members = members[:, members.any(0)] / members.sum(1, keepdims=True)
         middle, last = np.split(means.var(0) + 1e-12, 2)
@@ -40,8 +43,10 @@ class Centroids(NamedTuple):
         states = means * scale
         centroids = members.T @ states / members.sum(0)[:, None]
         residuals = states - members @ centroids
-        spreads, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-        floor = _SHRINKAGE * spreads.mean() + 1e-12
+        covariance, nuisance = residuals.T @ residuals / len(residuals), nuisance * scale
+        floor = _SHRINKAGE * covariance.trace() / len(covariance) + 1e-12
+        covariance += _NUISANCE_WEIGHT * nuisance.T @ nuisance / len(nuisance)
+        spreads, axes = np.linalg.eigh(covariance)
         damping = 1 - np.sqrt(floor / (spreads[-_DIRECTIONS:] + floor))
         fitted = cls(scale, np.ascontiguousarray(axes[:, -_DIRECTIONS:]), damping, centroids)
         return fitted._replace(centroids=fitted._whitened(centroids))

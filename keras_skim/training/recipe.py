@@ -6,8 +6,8 @@ from keras_skim.options import Options
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.task import task_for
 from keras_skim.training import settings
+from keras_skim.training.distill.lessons import skim_lessons
 from keras_skim.training.distill.synthetic import synthetic_texts
-from keras_skim.training.distill.teachers import distil
 from keras_skim.training.prepare.encoder import Encoder
 from keras_skim.training.prepare.plan import Plan
 from keras_skim.training.prepare.vocabulary import Vocabulary
@@ -24,8 +24,8 @@ def default_recipe(
     data = plan.data
     reader, reader_scores, teachers = fit_reader(plan, encoder, vocabulary, options)
 
-    synthetic = synthetic_texts(plan, reader_scores, options) if teachers else {}
-    examples = distil(teachers, synthetic, vocabulary, data, options.seed)
+    synthetic = synthetic_texts(plan, reader_scores, vocabulary, options) if teachers else {}
+    examples = skim_lessons(teachers, synthetic, vocabulary, data, options.seed)
 
     skim, typicality, skim_scores = fit_skim(examples, vocabulary, data, options)
     written = sum(map(len, synthetic.values()))

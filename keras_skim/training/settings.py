@@ -42,7 +42,7 @@ class SkimSettings:
 
     width: int = 48
     hidden: int = 128
-    dropout: float = 0.25
+    dropout: float = 0.1
     word_dropout: float = 0.1
     plain_average: bool = False
     halves: bool = True
@@ -119,17 +119,23 @@ class ExampleSettings:
         name_boost: How much more a label's name counts where the label has no rows. It fades as
             rows come.
         row_weight: The weight of a row, and of a real unlabelled text.
+        negations: How many texts with a "not" or a "but" are made of English data.
+        padded: How many texts also come with a greeting, a sign-off or emoji.
+        padded_share: Their weight together, as a share of that of the other texts.
         words: How many public words the encoder labels, beside the emoji and the rows' own.
-        word_weight: The weight of all those single words together.
+        word_share: Their weight together, as a share of that of the texts, up to `word_weight`.
     """
 
     variations: float = 16
-    variation_pieces: tuple[int, int] = (50_000, 150_000)
+    variation_pieces: tuple[int, int] = (30_000, 150_000)
     name_boost: float = 3.5
     row_weight: float = 2
-    synthetic_weight: float = 1
-    words: int = 5_000
-    word_weight: float = 2_000
+    negations: int = 2_000
+    padded: int = 6_000
+    padded_share: float = 0.25
+    words: int = 16_000
+    word_share: float = 0.4
+    word_weight: float = 5_000
     label_smoothing: float = 0.05
 
 
@@ -145,14 +151,14 @@ class StudentSettings:
         adversarial: The strength of adversarial training (Miyato et al. 2017).
     """
 
-    steps: int = 500
+    steps: int = 600
     texts: int = 800
     fewest_epochs: float = 4
     fold_steps: float = 0.5
     batch_size: int = 128
     batch_tokens: int = 4_096
     learning_rate: float = 6e-3
-    row_rate: float = 0.012
+    row_rate: float = 0.007
     adversarial: float = 0.0
 
 

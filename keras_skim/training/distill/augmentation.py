@@ -10,6 +10,7 @@ import numpy as np
 from keras_skim.text.words import TOKEN
 
 _CHANGED = 0.2  # The share of words that are dropped, or swapped for others.
+_STRETCH, _OUTSIDE_SHARE = 8, 0.4
 _LONGEST_WORD = 12  # A text whose stretches between spaces average more is cut into characters.
 
 
@@ -44,6 +45,23 @@ def augmented(texts: Sequence[str], count: int, seed: int) -> list[str]:
         made.append("".join(new).strip())
     known = {"", *texts}
     return [text for text in dict.fromkeys(made) if text not in known]
+
+
+def with_outside_words(texts: Sequence[str], words: Sequence[str], count: int) -> list[str]:
+    """Return `count` stretches of the texts, with some of their words swapped for other `words`.
+
+    Those are ordered by frequency, and the common ones are drawn more often.
+    """
+    rng, split = np.random.default_rng(0), [own for own in map(_words, texts) if own]
+    chances = (np.arange(len(words)) + 50) ** -0.8
+    made = []
+    for drawn in rng.choice(len(words), (count * bool(split), _STRETCH), p=chances / chances.sum()):
+        own = split[rng.integers(len(split))]
+        own = own[rng.integers(max(len(own) - _STRETCH, 0) + 1) :][:_STRETCH]
+        others = (words[n] + " " * word.endswith(" ") for n, word in zip(drawn, own, strict=False))
+        pairs = zip(own, others, strict=True)
+        made.append("".join(pair[int(rng.random() < _OUTSIDE_SHARE)] for pair in pairs).strip())
+    return made
 
 
 def mistyped(texts: Sequence[str], seed: int) -> list[str]:

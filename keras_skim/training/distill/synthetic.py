@@ -5,6 +5,7 @@ They only teach the skim model. They set no threshold, are in no figure and add 
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -21,53 +22,65 @@ from keras_skim.pretrained.encoders import is_foreign
 from keras_skim.terminal import note
 from keras_skim.text.words import words_of
 from keras_skim.training import settings
+from keras_skim.training.distill.augmentation import with_outside_words
 from keras_skim.training.distill.baseline import lead_over_baseline
-from keras_skim.training.distill.teachers import TextsByFold
+from keras_skim.training.distill.teachers import TextsByFold, by_fold
 from keras_skim.training.prepare.plan import Plan
+from keras_skim.training.prepare.vocabulary import Vocabulary
 
 _NOT_ENGLISH = (
-    "Generator: the built-in one writes only English, so it is not used. To keep more texts on the "
-    "device, pass real texts with --unlabelled FILE, or let a chat model write some with "
-    "--generator llm:MODEL."
+    "Generator: the built-in one writes only English, so the synthetic texts are your rows with "
+    "some words swapped. To keep more texts on the device, pass real texts with --unlabelled FILE, "
+    "or let a chat model write some with --generator llm:MODEL."
 )
+_MOST_FOREIGN = 0.3  # With more of the rows in other languages, the English generator is not used.
 
 
-def synthetic_texts(plan: Plan, reader: Scores, options: Options) -> TextsByFold:
+def synthetic_texts(
+    plan: Plan, reader: Scores, vocabulary: Vocabulary, options: Options
+) -> TextsByFold:
     """Return new texts, by the fold of the rows that they were written from."""
-    data, chat = plan.data, options.generator.removeprefix(LLM_PREFIX)
-    by_llm = chat != options.generator
-    # Rows that were made of the labels' descriptions show nothing of how people write.
-    rows = data.train.ordinary(data.unknown) if data.origin != "made up" else Rows([], [])
-    count = options.synthetic
+    data, by_llm, count = plan.data, options.generator != "local", options.synthetic
     if count is None:
         count = _default_count(data, reader, by_llm) if by_llm or plan.encodes_rows else 0
-    if not count:
-        return {}
-    if not by_llm:
-        foreign = [*map(is_foreign, rows.texts or data.descriptions_only())]
-        if np.mean(foreign) > 0.3:
-            note(_NOT_ENGLISH)
-            return {}
-        rows = rows.take(row for row in range(len(rows)) if not foreign[row])
-
-    prompts, folds = prompts_for(rows, data, math.ceil(count / TEXTS_A_PROMPT))
-    if by_llm and plan.llm:
-        written = written_by_llm(plan.llm, chat, prompts)
-    else:
-        try:
-            written = local.SMOLLM(prompts, CORES)
-        except local.UnavailableError as error:
-            note(f"Generator: {error} Training goes on without synthetic texts.")
-            return {}
-
     met, texts = set(map(fingerprint, data.train.texts)), defaultdict(list)
-    for fold, own in zip(folds, written, strict=True):
-        for text in filter(words_of, own):
+    for fold, written in _written(plan, vocabulary, options, count) if count else ():
+        for text in filter(words_of, written):
             if (key := fingerprint(text)) not in met:
                 met.add(key)
                 texts[fold].append(text)
-    note(f"Reader: labelling {sum(map(len, texts.values())):,} synthetic texts")
+    if texts:
+        note(f"Reader: labelling {sum(map(len, texts.values())):,} synthetic texts")
     return dict(texts)
+
+
+def _written(
+    plan: Plan, vocabulary: Vocabulary, options: Options, count: int
+) -> Iterable[tuple[int, list[str]]]:
+    """Run the generator that suits the rows, and return batches of texts with their folds."""
+    data, asked = plan.data, math.ceil(count / TEXTS_A_PROMPT)
+    # Rows that were made of the labels' descriptions show nothing of how people write.
+    rows = data.train.ordinary(data.unknown) if data.origin != "made up" else Rows([], [])
+    if options.generator != "local" and plan.llm:
+        prompts, folds = prompts_for(rows, data, asked)
+        model = options.generator.removeprefix(LLM_PREFIX)
+        return zip(folds, written_by_llm(plan.llm, model, prompts), strict=True)
+
+    foreign = [*map(is_foreign, rows.texts or data.descriptions_only())]
+    if np.mean(foreign) > _MOST_FOREIGN:
+        note(_NOT_ENGLISH)
+        words, share = vocabulary.public or vocabulary.shareable, count / len(data.train)
+        sources = by_fold(data).items() if words else ()
+        return [(f, with_outside_words(own, words, int(share * len(own)))) for f, own in sources]
+
+    prompts, folds = prompts_for(
+        rows.take(n for n in range(len(rows)) if not foreign[n]), data, asked
+    )
+    try:
+        return zip(folds, local.SMOLLM(prompts, CORES), strict=True)
+    except local.UnavailableError as error:
+        note(f"Generator: {error} Training goes on without synthetic texts.")
+        return ()
 
 
 def _default_count(data: Splits, reader: Scores, by_llm: bool) -> int:

@@ -101,9 +101,12 @@ def _converted(source: SentenceEncoder) -> bytes:
     return archive(convert_encoder(model, sample), arrays)
 
 
+def is_common_emoji(char: str) -> bool:
+    """Tell whether an emoji is a face, a gesture or one of the few others that people use most."""
+    return "\U0001f600" <= char <= "\U0001f64f" or char in "❤💔👍👎🔥🎉"
+
+
 def _interleaved(words: list[str], emoji: Iterable[str]) -> list[str]:
-    """Put faces and hearts early, so that a small file keeps them, and the other emoji late."""
-    common = [
-        char for char in emoji if "\U0001f600" <= char <= "\U0001f64f" or char in "❤💔👍👎🔥🎉"
-    ]
+    """Put the common emoji early, so that a small file keeps them, and the others late."""
+    common = filter(is_common_emoji, emoji)
     return list(dict.fromkeys([*words[:500], *common, *words[500:8_000], *emoji, *words]))

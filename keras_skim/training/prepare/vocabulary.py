@@ -17,6 +17,7 @@ from keras_skim.text.characters import Folding, fold_word
 from keras_skim.text.look_alikes import look_alikes
 from keras_skim.text.ngrams import ngrams_of
 from keras_skim.training.prepare.encoder import Encoder
+from keras_skim.training.prepare.pleasantries import Pleasantries
 from keras_skim.training.prepare.privacy import FEWEST_TEXTS, Corpus, digits
 
 MOST_WORDS = 46_000
@@ -40,6 +41,8 @@ class Vocabulary:
         shareable: Those that the skim file may hold.
         seen: How many of those, from the first on, are in the texts.
         ranks: Each public word's place in its source, which is about that of its frequency.
+        public: With an encoder, the common words of the language, as people spell them.
+        pleasantries: Greetings and emoji. Only an encoder can find them.
     """
 
     def __init__(self, texts: Sequence[str], source: str | Encoder) -> None:
@@ -53,10 +56,13 @@ class Vocabulary:
             self.vectors: Vectors = load_vectors(source, dict.fromkeys(seen), _PRETRAINED_WORDS)
             public = public_words(source, self.vectors, _PRETRAINED_WORDS)
             corpus.allow(public)
+            self.public, self.pleasantries = list[str](), Pleasantries()
         else:
             public = list(spellings := source.public_words(texts))
+            self.public = list(spellings.values())
             corpus.allow([*public, *source.emoji, *source.source.words])
             self.vectors = source.word_vectors(spellings, filter(corpus.is_shareable, seen))
+            self.pleasantries = Pleasantries.find(source, self.vectors, public or [*source.emoji])
         self.ranks = {word: rank for rank, word in enumerate(public)}
         spelled = (
             w for w in dict.fromkeys([*seen, *self.vectors]) if fold_word(w, self.folding) == w

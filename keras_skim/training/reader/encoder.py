@@ -25,6 +25,8 @@ from keras_skim.training.prepare.vocabulary import Vocabulary
 from keras_skim.training.reader.kernel_ridge import Sample, fit_head
 from keras_skim.training.reader.trained import TrainedReader
 
+_PADDED = 400
+
 
 class EncoderHeads:
     """A kernel head for each fit. The last one ships, and all of them teach the skim model."""
@@ -50,6 +52,10 @@ class EncoderHeads:
         self._sample = Sample(plain, encoder.encode(plain), targets)
         self._folds = np.append(data.folds(texts), [NO_FOLD] * len(named))
         self._means = dict(zip(plain, self._sample.means, strict=True))
+        # Typicality learns to overlook the directions in which greetings and emoji move a text.
+        some = np.arange(0, len(texts), 1 + len(texts) // _PADDED)
+        padded = vocabulary.pleasantries.around([texts[row] for row in some], 0)
+        self._shifts = self._read(padded)[1] - self._sample.means[some]
         self._head = fit_head(self._sample, self._folds, data.fits, task_for(data.multilabel))
 
     def held_out_scores(self) -> Scores:
@@ -70,7 +76,13 @@ class EncoderHeads:
         pieces = np.clip(2 * self._pieces * rows, *how.variation_pieces)
         # Beside a treebank's phrases, the variations would be too few to matter.
         variations = min(pieces / self._pieces / rows, how.variations) * (not self._data.phrases)
-        return Teacher(self._logits, variations, word_logits=self._word_logits)
+        return Teacher(
+            self._logits,
+            variations,
+            False,
+            self._word_logits,
+            self._encoder.source.language == "English",
+        )
 
     def reader(self) -> TrainedReader:
         """Write the file of the last fit."""
@@ -108,4 +120,4 @@ class EncoderHeads:
         ordinary = len(self._data.answers) - bool(self._data.unknown)
         _, means, targets = self._sample
         kept = (self._folds != fit) & ~targets[:, ordinary:].any(1)
-        return Centroids.fit(means[kept], targets[kept, :ordinary])
+        return Centroids.fit(means[kept], targets[kept, :ordinary], self._shifts)

@@ -72,7 +72,18 @@ class Typicality(NamedTuple):
         counted &= (ids < tokenizer.first_pair) | common
         evidence = np.where(ids < tokenizer.first_ngram, KNOWN_WORD * known, 1) * (counted | common)
         columns = np.column_stack([np.rint(weights).clip(0, 127), evidence])
-        return cls(columns.astype(np.int8), counted)
+        fitted = cls(columns.astype(np.int8), counted)
+
+        # A greeting or an emoji that training lacks should not make a text atypical. A greeting
+        # stops being a known word instead, so that it is still unfamiliar by itself.
+        mean = fitted.of(tokenizer.tokenize(texts[:: 1 + len(texts) // 500]))[:, 0].mean()
+        rare = counts < FEWEST_TEXTS
+        greetings, emoji = (
+            FIRST_WORD + np.flatnonzero(rare & [*map(set(some).__contains__, tokenizer.words)])
+            for some in vocabulary.pleasantries
+        )
+        fitted.weights[greetings], fitted.weights[emoji, 0] = (mean, 0), mean
+        return fitted
 
     def of(self, texts: Iterable[NDArray[np.int32]]) -> Floats:
         """Return the `[texts, 2]` typicality of texts, from each one's ids."""
