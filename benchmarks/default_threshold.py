@@ -1,22 +1,21 @@
 """How often the default threshold loses more than it aims to, by simulation.
 
-    python benchmarks/default_threshold.py DATA_FOLDER [--out runs/default_threshold]
+    python benchmarks/default_threshold.py DATA_FOLDER [--out runs/small_data]
 
 DATA_FOLDER is that of small_data.py. A model is trained on each small set, and its outcomes on the
 test rows stand for all texts. Each seeded draw takes as many of them as the set has training rows,
 and sets a threshold on those. The last two columns are for the threshold that `train` itself set.
-Models are kept in --out, under their sets' names, and those that are there are not trained again.
+The models that small_data.py left in --out are not trained again.
 """
 
 import argparse
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+from small_data import SETS, small_set
 
 import keras_skim
-from keras_skim.data.sources import load
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.rules import Within
 
@@ -51,16 +50,13 @@ def main() -> None:
     """Print a Markdown table, in percent, with a row for each set and one for their mean."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--out", type=Path, default=Path("runs/default_threshold"))
-    parser.add_argument("--sets", nargs="+", help="By default, the ten of small_data.py.")
+    parser.add_argument("--out", type=Path, default=Path("runs/small_data"))
     given, table = parser.parse_args(), {}
-    for name in given.sets or import_module("small_data").SETS:  # That needs the peers installed.
-        whole, sample = load(given.folder / name), given.folder / "small" / f"{name}.csv"
-        train, test = (load(sample) if sample.exists() else whole).train, whole.test or whole.train
-        if not (given.out / name).exists():
-            keras_skim.fit(train.texts, train.labels).save(given.out / name)
-        cascade = keras_skim.Cascade.load(given.out / name)
-        test = test.take(row for row, label in enumerate(test.labels) if label in cascade.labels)
+    for name in SETS:
+        (train, test), model = small_set(given.folder, name), given.out / f"{name}-0"
+        if not model.exists():
+            keras_skim.fit(train.texts, train.labels).save(model)
+        cascade = keras_skim.Cascade.load(model)
         figures = simulate(cascade.outcomes(test), len(train), cascade.skim.threshold)
         table[f"{name}, {len(train)}"] = figures
     table["Mean"] = list(np.mean(list(table.values()), 0))

@@ -16,11 +16,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from peers import encoder_regression, quantized_fasttext, tfidf_svm
 
-from keras_skim.api import fit_data
+import keras_skim
 from keras_skim.data.rows import DataSet, Rows
 from keras_skim.data.sources import load
 from keras_skim.data.splits import by_folds, split
-from keras_skim.options import Options
 
 SETS = ["banking77", "hwu64", "hint3_curekart", "sst", "emotion", "trec"]
 SETS += ["waimai", "ru_chatbot", "hi_sib200", "es_tweets"]
@@ -29,33 +28,39 @@ PEERS = {"fastText": quantized_fasttext, "SVM": tfidf_svm, "Encoder + LR": encod
 ROWS_A_LABEL = (3, 5, 10, 20, 30)
 
 
-def measure(train: Rows, test: Rows, seed: int, kept: Path) -> dict[str, float]:
-    """Return one run's accuracies. The peers are measured with seed 0 alone."""
-    if not kept.exists():
-        known = set(train.labels)
-        test = test.take(row for row, label in enumerate(test.labels) if label in known)
-        data = DataSet(train, test=test)
-        figures = fit_data(data, Options(seed=seed))[1].figures
-        accuracy, out_of_fold = figures["accuracy"], figures["out_of_fold_accuracy"]
+def small_set(folder: Path, name: str) -> tuple[Rows, Rows]:
+    """Return a set's few training rows, and those of its test rows whose label they have."""
+    whole, sample = load(folder / name), folder / "small" / f"{name}.csv"
+    train, test = (load(sample) if sample.exists() else whole).train, whole.test or whole.train
+    known = set(train.labels)
+    return train, test.take(row for row, label in enumerate(test.labels) if label in known)
+
+
+def measure(train: Rows, test: Rows, seed: int, model: Path, peers: bool) -> dict[str, float]:
+    """Return one run's accuracies, and keep its model. The peers are measured with seed 0 alone."""
+    if not (kept := model.with_suffix(".json")).exists():
+        cascade = keras_skim.fit(train.texts, train.labels, seed=seed)
+        cascade.save(model)
+        reported = json.loads((model / "report.json").read_bytes())["accuracy"]
+        figures = cascade.evaluate(test.texts, test.labels).figures
+        accuracy = figures["accuracy"]
         ours = [accuracy["skim"], figures["curve"]["accuracy"][20], accuracy["reader"]]
         run = dict(zip(OURS, ours, strict=True))
-        run |= {"Skim, out of fold": out_of_fold["skim"], "All, out of fold": out_of_fold["reader"]}
         run |= {"Default threshold": accuracy["cascade"], "which escalates": figures["escalated"]}
-        if seed == 0:
-            rows = split(data, seed, splitter=by_folds)
+        run |= {"Reported: skim": reported["skim"], "Reported: all": reported["reader"]}
+        if peers and seed == 0:
+            rows = split(DataSet(train, test=test), seed, splitter=by_folds)
             run |= {name: peer(rows)["accuracy"] for name, peer in PEERS.items()}
-        kept.parent.mkdir(parents=True, exist_ok=True)
         kept.write_text(json.dumps(run))
     return json.loads(kept.read_bytes())
 
 
-def table(folder: Path, seeds: int, out: Path) -> None:
+def table(folder: Path, names: list[str], seeds: int, out: Path, peers: bool) -> None:
     """Print a Markdown table with a row a data set, and their mean."""
     rows = {}
-    for name in SETS:
-        whole, sample = load(folder / name), folder / "small" / f"{name}.csv"
-        train, test = (load(sample) if sample.exists() else whole).train, whole.test or whole.train
-        runs = [measure(train, test, seed, out / f"{name}-{seed}.json") for seed in range(seeds)]
+    for name in names:
+        train, test = small_set(folder, name)
+        runs = [measure(train, test, seed, out / f"{name}-{seed}", peers) for seed in range(seeds)]
         titles = list(runs[0])
         rows[f"{name}, {len(train)}"] = [np.mean([r[t] for r in runs if t in r]) for t in titles]
     rows["Mean"] = list(np.mean(list(rows.values()), 0))
@@ -73,8 +78,8 @@ def plot(folder: Path, out: Path, path: Path) -> None:
         for row in order:
             taken[label := data.train.labels[row]] += 1
             chosen += [row] * (taken[label] <= most)
-        kept = out / f"banking77-{most}-a-label.json"
-        runs.append(measure(data.train.take(chosen), data.test or data.train, 0, kept))
+        kept = out / f"banking77-{most}-a-label"
+        runs.append(measure(data.train.take(chosen), data.test or data.train, 0, kept, True))
     lines = {
         "All escalated": ("keras_skim, all escalated", "#08519c", "-"),
         "20% escalated": ("keras_skim, 20% escalated", "#3182bd", "-"),
@@ -105,8 +110,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--out", type=Path, default=Path("runs/small_data"))
     parser.add_argument("--plot", type=Path)
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--no-peers", action="store_true")
     given = parser.parse_args()
-    table(given.folder, given.seeds, given.out)
+    table(given.folder, given.sets, given.seeds, given.out, not given.no_peers)
     if given.plot:
         plot(given.folder, given.out, given.plot)
 

@@ -11,7 +11,7 @@ from itertools import product
 import keras
 import numpy as np
 import pytest
-from conftest import save_csv, verb
+from conftest import report_of, save_csv, verb
 
 import keras_skim
 import keras_skim.models
@@ -99,6 +99,30 @@ def test_out_of_fold_gates_follow_a_target_and_serve_beside_new_texts(run, small
     moved = tuned.calibrate(texts, escalate=0.3)
     assert moved.info.threshold_rule.rows == len(texts)
     assert moved.skim(NEW.texts[half:]).escalate.mean() == pytest.approx(0.3, abs=0.1)
+
+
+def test_the_holdout_splitter_gives_as_good_a_model_with_the_real_encoder(small):
+    valid, new = hold_out(NEW, len(NEW) / 2, seed=0)
+    cascade = keras_skim.fit(
+        ROWS.texts,
+        ROWS.labels,
+        valid=(valid.texts, valid.labels),
+        test=(new.texts, new.labels),
+        synthetic=0,
+    )
+    figures = report_of(cascade)
+    assert (figures["out_of_fold"], cascade.info.threshold_rule.rows) == (False, len(valid))
+    expected = small.evaluate(new.texts, new.labels).accuracy
+    for use in ("skim", "reader"):
+        assert figures["accuracy"][use] == pytest.approx(expected[use], abs=0.05)
+
+
+def test_a_greeting_or_emoji_costs_little_and_a_negation_is_not_kept_and_wrong(small):
+    plain = accuracy(small, NEW.texts, "skim")
+    for form in ("Good morning team, {} Yours, Priya", "{} 🤔🙄"):
+        assert accuracy(small, [*map(form.format, NEW.texts)], "skim") > plain - 0.06
+    negated = [f"The app is not {word}" for word in ("good", "helpful", "easy to use", "reliable")]
+    assert {result.label for result in small.predict(negated)} == {"negative"}
 
 
 def test_the_skim_file_shows_no_code_and_no_name(run, small):

@@ -17,6 +17,7 @@ from keras_skim.training.distill.teachers import (
     taught,
     variations,
 )
+from keras_skim.training.prepare.privacy import FEWEST_TEXTS
 from keras_skim.training.prepare.vocabulary import Vocabulary
 
 _SYNTHETIC_WORTH = 0.75  # Of a real text, in the number of training steps.
@@ -58,7 +59,12 @@ def skim_lessons(
         words = vocabulary.common(how.words)
         logits = first.word_logits(words)
         if first.english:
-            add(first, _negations(words, logits, synthetic, data, seed), 1, strict=True)
+            add(
+                first,
+                _negations(words, logits[:, -1], synthetic, vocabulary, data, seed),
+                1,
+                strict=True,
+            )
         parts.append(_padded(Examples.joined(parts), words, vocabulary, seed))
         # Single words carry what the encoder knows of the words that no row has.
         share = min(how.word_share * sum(part.weights.sum() for part in parts), how.word_weight)
@@ -69,15 +75,21 @@ def skim_lessons(
 
 
 def _negations(
-    words: list[str], logits: Floats, synthetic: TextsByFold, data: Splits, seed: int
+    words: list[str],
+    logits: Floats,
+    synthetic: TextsByFold,
+    vocabulary: Vocabulary,
+    data: Splits,
+    seed: int,
 ) -> TextsByFold:
     """Negate each fold's clauses, with the words that the encoder most ties to each label.
 
-    The words are chosen by a fit that has seen every fold, but each fit labels the texts itself.
+    A word that only one or two rows have is not used, since it would stand for those rows.
     """
-    best = np.argsort(logits[:, -1].mean(1, keepdims=True) - logits[:, -1], 0)
+    best = np.argsort(logits.mean(1, keepdims=True) - logits, 0)
     telling = [words[n] for n in best[: 1 + _TELLING_WORDS // len(data.labels)].ravel().tolist()]
-    telling = [word for word in telling if word.isalpha()]
+    rare = range(1, FEWEST_TEXTS)
+    telling = [w for w in telling if w.isalpha() and vocabulary.corpus.counts[w] not in rare]
     times = min(settings.EXAMPLES.negations / len(data.train), _NEGATIONS_A_ROW)
     return {
         fold: negated(own + synthetic.get(fold, []), telling, int(times * len(own)), seed)
