@@ -148,7 +148,8 @@ class StudentSettings:
         fewest_epochs: More steps are taken if those would not cover the texts this many times.
         fold_steps: The share of the steps that a fit without one fold takes.
         batch_tokens: Long texts get smaller batches, to stay near this many tokens.
-        adversarial: The strength of adversarial training (Miyato et al. 2017).
+        row_rates: The learning rate of each word's own row. It rises from the first to the second
+            between these `row_rate_rows`, as labelled rows come to say more than word vectors do.
     """
 
     steps: int = 600
@@ -158,8 +159,8 @@ class StudentSettings:
     batch_size: int = 128
     batch_tokens: int = 4_096
     learning_rate: float = 6e-3
-    row_rate: float = 0.007
-    adversarial: float = 0.0
+    row_rates: tuple[float, float] = (0.007, 0.035)
+    row_rate_rows: tuple[int, int] = (8_000, 22_000)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class Adversarial(keras.Model):
         loss, gradients, vectors, gradient = self._pass(ids, targets, perturbation=0.0)
         perturbation = self.strength * _length(vectors) * gradient / _length(gradient)
         _, perturbed, _, _ = self._pass(ids, targets, perturbation=perturbation)
-        self.optimizer.apply(averaged(gradients, perturbed), self.trainable_variables)
+        self.optimizer.apply(list(map(_mean, gradients, perturbed)), self.trainable_variables)
         return {"loss": loss}
 
     def _pass(self, ids: tf.Tensor, targets: tf.Tensor, perturbation: Any) -> tuple[Any, ...]:
@@ -66,11 +66,6 @@ class _Perturbed(keras.layers.Layer):
 
 def _length(vectors: tf.Tensor) -> tf.Tensor:
     return tf.sqrt(tf.reduce_sum(vectors * vectors, [1, 2], keepdims=True) + 1e-20)
-
-
-def averaged(first: list[Any], second: list[Any]) -> list[Any]:
-    """Return the means of two lists of gradients, which may be sparse."""
-    return list(map(_mean, first, second))
 
 
 def _mean(first: Any, second: Any) -> Any:

@@ -25,7 +25,9 @@ def fit_skim(
     note(f"Skim model: learning from {len(examples.texts):,} texts")
     model = default_skim(vocabulary, data, options, examples.texts)
     start_at_prior(model, task_for(data.multilabel), data.train.flags(data.labels))
-    student = Student(model, examples.texts, settings.STUDENT, task_for(data.multilabel))
+    student = Student(
+        model, examples.texts, settings.STUDENT, task_for(data.multilabel), len(data.examples())
+    )
     rows, answering = data.answered()
     logits, typicality = np.zeros((len(rows), len(data.labels))), np.zeros((len(rows), 2))
     tokenizer = model.get_layer("tokenizer")

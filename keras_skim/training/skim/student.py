@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,17 +14,19 @@ from keras_skim.models import BagPooling, fold_embeddings
 from keras_skim.models.word_table import PADDING
 from keras_skim.policy.task import Task
 from keras_skim.text.batching import map_batches
-from keras_skim.training.loop.adversarial import averaged
 from keras_skim.training.loop.losses import CrossEntropy
 from keras_skim.training.loop.optimizer import FusedAdam
 from keras_skim.training.settings import StudentSettings
 
 
 class Student:
-    """Fits a model from `build_skim` on some of a list of texts, each time from the same start."""
+    """Fits a model from `build_skim` on some of a list of texts, each time from the same start.
+
+    `rows` counts the labelled ones among the texts.
+    """
 
     def __init__(
-        self, model: keras.Model, texts: Sequence[str], how: StudentSettings, task: Task
+        self, model: keras.Model, texts: Sequence[str], how: StudentSettings, task: Task, rows: int
     ) -> None:
         self._model, self._how, self._loss = model, how, CrossEntropy(task)
         self._tokenizer = tokenizer = model.get_layer("tokenizer")
@@ -38,7 +39,8 @@ class Student:
             clone_function=lambda layer: self._pooling if layer.name == "pooling" else layer,
             recursive=True,
         )
-        self._optimizer = FusedAdam(how.learning_rate, how.row_rate, how.batch_size)
+        row_rate = float(np.interp(rows, how.row_rate_rows, how.row_rates))
+        self._optimizer = FusedAdam(how.learning_rate, row_rate, how.batch_size)
         self._optimizer.build(model.trainable_variables)
         variables = [*model.trainable_variables, *self._optimizer.variables]
         self._start = [(variable, variable.numpy()) for variable in variables]
@@ -74,30 +76,17 @@ class Student:
         return model.get_layer("logits")(features).numpy()
 
     def _loop(self, batches: tf.Tensor, targets: tf.Tensor) -> None:
-        steps, variables, pooling = (
-            tf.shape(batches)[0],
-            self._model.trainable_variables,
-            self._pooling,
-        )
+        steps, variables = tf.shape(batches)[0], self._model.trainable_variables
 
         def step(number: tf.Tensor) -> list[tf.Tensor]:
             remaining = 1 - tf.cast(number / steps, tf.float32)
             rate = self._how.learning_rate * tf.minimum(2 * remaining, 1)
             self._optimizer.learning_rate.assign(rate)
             rows, wanted = (tf.gather(part, batches[number]) for part in (self._ids, targets))
-            pooling.owner = tf.cast(rows.value_rowids(), tf.int32)
-
-            def gradients(perturbation: Any) -> list[Any]:
-                pooling.perturbation = perturbation
-                with tf.GradientTape() as tape:
-                    loss = self._loss(wanted, self._packed(rows.values[None], training=True))
-                return tape.gradient(loss, [*variables, pooling.vectors])
-
-            *found, uphill = gradients(0.0)
-            if self._how.adversarial:
-                size = self._how.adversarial * pooling.norms(pooling.vectors)
-                found = averaged(found, gradients(size * uphill / pooling.norms(uphill))[:-1])
-            self._optimizer.apply(found, variables)
+            self._pooling.owner = tf.cast(rows.value_rowids(), tf.int32)
+            with tf.GradientTape() as tape:
+                loss = self._loss(wanted, self._packed(rows.values[None], training=True))
+            self._optimizer.apply(tape.gradient(loss, variables), variables)
             return [number + 1]
 
         tf.while_loop(lambda number: number < steps, step, [0], parallel_iterations=1)
@@ -106,24 +95,15 @@ class Student:
 class _PackedPooling(keras.layers.Layer):
     """Stands in for the pooling layer, so that a batch can be one row of texts with no padding.
 
-    Attributes:
-        owner: The number of each token's text.
-        perturbation: What is added to the tokens' vectors.
-        vectors: The vectors that it last pooled.
+    Set `owner` to the number of each token's text before each call.
     """
 
     def __init__(self, pooling: BagPooling) -> None:
         super().__init__()
-        self.inner, self.owner, self.perturbation = pooling, None, 0.0
+        self.inner, self.owner = pooling, None
 
     def call(self, vectors: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
-        self.vectors = tf.squeeze(vectors, 0) + self.perturbation
-        return self.inner.segments(self.vectors, ids[0], self.owner)
-
-    def norms(self, vectors: tf.Tensor) -> tf.Tensor:
-        """Return, for each token, the length of all its text's vectors together."""
-        squares = tf.math.segment_sum(tf.reduce_sum(vectors * vectors, 1, True), self.owner)
-        return tf.gather(tf.sqrt(squares + 1e-20), self.owner)
+        return self.inner.segments(tf.squeeze(vectors, 0), ids[0], self.owner)
 
     def compute_output_spec(self, *inputs: keras.KerasTensor) -> keras.KerasTensor:
         return self.inner.compute_output_spec(*inputs)
