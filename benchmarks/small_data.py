@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from peers import encoder_regression, quantized_fasttext, tfidf_svm
 
 import keras_skim
 from keras_skim.data.rows import DataSet, Rows
@@ -24,7 +23,6 @@ from keras_skim.data.splits import by_folds, split
 SETS = ["banking77", "hwu64", "hint3_curekart", "sst", "emotion", "trec"]
 SETS += ["waimai", "ru_chatbot", "hi_sib200", "es_tweets"]
 OURS = ["Skim", "20% escalated", "All escalated"]
-PEERS = {"fastText": quantized_fasttext, "SVM": tfidf_svm, "Encoder + LR": encoder_regression}
 ROWS_A_LABEL = (3, 5, 10, 20, 30)
 
 
@@ -49,8 +47,15 @@ def measure(train: Rows, test: Rows, seed: int, model: Path, peers: bool) -> dic
         run |= {"Default threshold": accuracy["cascade"], "which escalates": figures["escalated"]}
         run |= {"Reported: skim": reported["skim"], "Reported: all": reported["reader"]}
         if peers and seed == 0:
+            from peers import encoder_regression, quantized_fasttext, tfidf_svm
+
             rows = split(DataSet(train, test=test), seed, splitter=by_folds)
-            run |= {name: peer(rows)["accuracy"] for name, peer in PEERS.items()}
+            fits = {
+                "fastText": quantized_fasttext,
+                "SVM": tfidf_svm,
+                "Encoder + LR": encoder_regression,
+            }
+            run |= {name: peer(rows)["accuracy"] for name, peer in fits.items()}
         kept.write_text(json.dumps(run))
     return json.loads(kept.read_bytes())
 

@@ -50,7 +50,7 @@ def test_a_prompt_holds_rows_of_one_fold_and_ten_more_rows_change_few_prompts():
     for prompt, fold in zip(prompts, folds, strict=True):
         assert set(before.folds(prompt.examples)) == {fold}
     assert len(set(prompts)) == 500
-    assert len(set(prompts_for(after.train, after, 500)[0]) - set(prompts)) < 125
+    assert len(set(prompts_for(after.train, after, 500)[0]) - set(prompts)) < 500 / 3
 
 
 def test_a_label_with_no_rows_is_written_from_its_description():

@@ -117,7 +117,7 @@ def test_an_interrupted_labelling_resumes_and_the_cache_holds_no_text(own_cache)
     [
         ({"unlabelled": ["text"], "teacher": "none"}, "no --teacher none"),
         ({"unlabelled": ["", " "]}, "all empty"),
-        ({"unlabelled": "more.txt"}, "must be a list"),
+        ({"unlabelled": "more.txt"}, "no file or folder"),
         ({"reader": "a/model", "recipe": "paper"}, "paper recipe"),
         ({"reader": 3}, "a name, a folder or a function"),
     ],
