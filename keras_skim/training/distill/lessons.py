@@ -59,12 +59,8 @@ def skim_lessons(
         words = vocabulary.common(how.words)
         logits = first.word_logits(words)
         if first.english:
-            add(
-                first,
-                _negations(words, logits[:, -1], synthetic, vocabulary, data, seed),
-                1,
-                strict=True,
-            )
+            negations = _negations(words, logits[:, -1], synthetic, vocabulary, data, seed)
+            add(first, negations, how.row_weight, strict=True)
         parts.append(_padded(Examples.joined(parts), words, vocabulary, seed))
         # Single words carry what the encoder knows of the words that no row has.
         share = min(how.word_share * sum(part.weights.sum() for part in parts), how.word_weight)

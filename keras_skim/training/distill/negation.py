@@ -42,7 +42,7 @@ def negated(texts: Sequence[str], words: Sequence[str], count: int, seed: int) -
         return []
 
     def pick(options: Sequence[str]) -> str:
-        return options[rng.integers(len(options))]
+        return options[int(rng.integers(len(options)))]
 
     def statement(negate: bool, rest: str | None) -> str:
         verb = verbs[rng.integers(len(verbs))]
