@@ -1,4 +1,4 @@
-"""Follow "In your own page" of docs/reference/clients.md word for word, with and without a bundler.
+"""Follow docs/how-to/web-page.md word for word, with and without a bundler.
 
 Only the addresses change: the page and the server each get a free port, and so two origins.
 """
@@ -30,11 +30,9 @@ class Quiet(SimpleHTTPRequestHandler):
 
 
 def blocks(language: str) -> list[str]:
-    """Return the section's code blocks in one language."""
-    section = (
-        (ROOT / "docs/reference/clients.md").read_text("utf-8").partition("## In your own page")[2]
-    )
-    return re.findall(rf"```{language}\n(.*?)```", section.partition("\n## ")[0], re.DOTALL)
+    """Return the page's code blocks in one language."""
+    page = (ROOT / "docs/how-to/web-page.md").read_text("utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 
 def main(work: Path) -> None:
