@@ -14,6 +14,12 @@ from keras_skim.serve import serve
 from keras_skim.suggest import suggest
 from keras_skim.train import train
 
+_ABOUT = (
+    "Train and run a text classifier that answers easy texts on the device, with a small skim "
+    "model, and escalates the hard ones to a larger model, the reader, on your server. "
+    "Start with: keras-skim train YOUR_FILE.csv"
+)
+
 
 def main() -> None:
     """Run the verb that the command line names."""
@@ -29,7 +35,7 @@ def main() -> None:
         serve,
         reproduce,
     ]
-    run(click.Group(commands=verbs, help="Skim easy texts, and read the hard ones properly."))
+    run(click.Group(commands=verbs, help=_ABOUT))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,9 @@ from keras_skim.errors import checked_path
 from keras_skim.terminal import command_line, note, printable
 
 
-@click.command(epilog=f"{cli.MODEL_HELP} {cli.DATA_HELP}")
+@click.command(
+    short_help="Change how many texts go to the server.", epilog=f"{cli.MODEL_HELP} {cli.DATA_HELP}"
+)
 @click.argument("model")
 @click.argument("data", required=False)
 @cli.escalate_option
@@ -19,19 +21,21 @@ from keras_skim.terminal import command_line, note, printable
 @click.option(
     "--no-labels",
     is_flag=True,
-    help="With --max-loss: bound the disagreement with the reader, on a sample of all traffic.",
+    help="With --max-loss, limit how often the device disagrees with the reader. DATA then "
+    "needs no labels, and must be a sample of all your traffic.",
 )
 @cli.recall_option
 @cli.precision_option
 @click.option(
     "--threshold",
     type=click.FloatRange(-1, 2),
-    help="Set this very threshold, such as an earlier one. It needs no DATA.",
+    help="Set the threshold to exactly this value, such as an earlier one. It needs no DATA.",
 )
 @click.option(
     "--unseen",
     is_flag=True,
-    help="State that the model never learned from DATA, where its folder has no seen.json.",
+    help="Confirm that the model was not trained on DATA. This is needed only if its folder "
+    "lacks seen.json, the record of its training texts.",
 )
 @cli.llm_url_option
 @cli.llm_limit_option
@@ -45,7 +49,7 @@ def calibrate(
     reading: ReadOptions,
     **options: Any,
 ) -> None:
-    """Move a model's threshold, or a label's decision, without training it again.
+    """Change how many texts go to the server, or a label's recall, without training again.
 
     --escalate and --llm-share need no labels.
     """

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from keras_skim.runtime.cascade import Cascade
 
 PATH = click.Path(path_type=Path, readable=False)
-DATA_HELP = "DATA is a file of labelled texts, a folder, 'sst' or 'tfds:NAME'."
+DATA_HELP = (
+    "DATA is a file or folder of labelled texts, 'sst' for the Stanford Sentiment Treebank, or "
+    "'tfds:NAME' for a TensorFlow data set."
+)
 MODEL_HELP = "MODEL is a model folder, as train writes it."
 
 json_option = click.option("--json", is_flag=True, help="Print JSON.")
@@ -29,39 +32,39 @@ escalate_option = click.option(
     "--escalate",
     type=float,
     metavar="SHARE",
-    help="Escalate about this share of texts, such as 0.2.",
+    help="Send about this share of texts to the reader. 0.2 is a fifth.",
 )
 max_loss_option = click.option(
     "--max-loss",
     type=float,
     metavar="SHARE",
-    help="Promise, with 95% confidence, an accuracy this close to that of escalating everything. "
-    "0.02 is two points.",
+    help="Set the threshold so that, with 95% confidence, at most this much accuracy is lost "
+    "against sending every text to the reader. 0.02 is two points.",
 )
 llm_url_option = click.option(
     "--llm-url",
     metavar="URL",
-    help="The OpenAI-compatible API of an llm:MODEL. KERAS_SKIM_LLM_KEY holds its key.",
+    help="The address of the LLM's OpenAI-compatible API. Put its key in KERAS_SKIM_LLM_KEY.",
 )
 llm_limit_option = click.option(
     "--llm-limit",
     default=DEFAULT_LLM_LIMIT,
     metavar="N",
-    help="The most requests to send the LLM. Cached answers are free.",
+    help="Send the LLM at most this many requests. Cached answers do not count.",
 )
 llm_share_option = click.option(
     "--llm-share",
     type=float,
     metavar="SHARE",
-    help="Let about this share of all texts reach the LLM. The encoder answers the other "
-    "escalated ones.",
+    help="Send about this share of all texts to the LLM. The encoder answers the other "
+    "escalated texts.",
 )
 recall_option, precision_option = (
     click.option(
         f"--{measure}",
         multiple=True,
         metavar="LABEL=SHARE",
-        help=f"Move the decision until at least this share of {meaning}. Repeatable.",
+        help=f"Make sure that at least this share of {meaning}, e.g. spam=0.9. Repeatable.",
     )
     for measure, meaning in (
         ("recall", "the label's texts are found"),
@@ -84,7 +87,8 @@ _READING = (
     click.option(
         "--separator",
         metavar="S",
-        help="What stands between cells, such as '@' or 'tab'. With 'none', a row is one text.",
+        help="The separator between cells, such as '@' or 'tab'. With 'none', each line is one "
+        "text.",
     ),
     click.option(
         "--encoding", metavar="NAME", help="The encoding of a file that is not UTF-8, e.g. cp1252."
@@ -95,7 +99,8 @@ _READING = (
     click.option(
         "--label-separator",
         metavar="S",
-        help="What stands between the labels in a cell. With 'none', a cell is one label.",
+        help="The separator between several labels in one cell, such as ','. With 'none', a cell "
+        "is always one label.",
     ),
     click.option(
         "--keep-label-case", is_flag=True, help="Keep apart labels that differ only in case."

@@ -10,7 +10,10 @@ from keras_skim.data.read_options import ReadOptions
 from keras_skim.terminal import note, printable
 
 
-@click.command(epilog=f"OLD and NEW are model folders. {cli.DATA_HELP}")
+@click.command(
+    short_help="Say whether a new model is better than the old one.",
+    epilog=f"OLD and NEW are model folders. {cli.DATA_HELP}",
+)
 @click.argument("old")
 @click.argument("new")
 @click.argument("data")
@@ -18,7 +21,8 @@ from keras_skim.terminal import note, printable
 @click.option(
     "--unseen",
     is_flag=True,
-    help="State that a model whose folder has no seen.json never learned from DATA.",
+    help="Confirm that neither model was trained on DATA. This is needed only if a model's "
+    "folder lacks seen.json, the record of its training texts.",
 )
 @cli.llm_url_option
 @cli.llm_limit_option

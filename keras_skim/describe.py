@@ -12,7 +12,10 @@ from keras_skim.terminal import printable
 _EXAMPLES = 5
 
 
-@click.command(epilog=f"{DATA_HELP} Several are read as one, as train reads them.")
+@click.command(
+    short_help="Show how a data file is read.",
+    epilog=f"{DATA_HELP} Several are read as one, as train reads them.",
+)
 @click.argument("data", nargs=-1, required=True)
 @json_option
 @reading_options

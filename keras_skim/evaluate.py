@@ -41,7 +41,10 @@ def evaluate(
     llm_limit: int,
     reading: ReadOptions,
 ) -> None:
-    """Measure a model on labelled rows: the data's test rows, if it has several parts."""
+    """Measure a model on labelled rows, and show what to fix.
+
+    If DATA has training and test parts, only the test rows are used.
+    """
     from keras_skim.report.commands import Commands
     from keras_skim.report.page import write_report
     from keras_skim.report.summary import failure_lines, summary

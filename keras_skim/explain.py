@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 _SHOWN, _SMALLEST, _TEXT_CHARS = 8, 0.005, 200
 
 
-@click.command(epilog=f"{cli.MODEL_HELP} Its skim.tflite alone will do.")
+@click.command(
+    short_help="Show the words behind an answer.",
+    epilog=f"{cli.MODEL_HELP} Its skim.tflite alone will do.",
+)
 @click.argument("model")
 @click.argument("texts", nargs=-1, required=True, metavar="TEXT...")
 @cli.json_option

@@ -51,7 +51,7 @@ class Options:
         recipe: `paper` follows Johansen and Socher 2017 to the letter.
         vectors: `minilm`, a GloVe name, a GloVe or word2vec text file, or `none`.
         pooling: How the BiLSTM pools its states.
-        gate: Forces a gate. The default recipe otherwise keeps the one that wins on validation.
+        gate: `threshold`, the default recipe's, or `decision`, the paper's decision network.
         escalate: The share of texts to escalate.
         max_loss: The accuracy that may be lost against escalating everything, as a promise.
         max_size: The most that `skim.tflite` may take: bytes, or a size such as `"1MB"`.

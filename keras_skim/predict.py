@@ -18,7 +18,10 @@ from keras_skim.terminal import note
 _DATA_FILE = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|xlsx|parquet)(\.gz)?$", re.IGNORECASE)
 
 
-@click.command(epilog=cli.MODEL_HELP)
+@click.command(
+    short_help="Classify texts, or a file of them.",
+    epilog=f"{cli.MODEL_HELP} With its skim.tflite alone, each text is marked easy or hard.",
+)
 @click.argument("model")
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
 @click.option(
@@ -26,7 +29,8 @@ _DATA_FILE = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|xlsx|parquet)(\.gz)?$", r
     "inputs",
     multiple=True,
     metavar="FILE",
-    help="A .txt file with a text a line, or a table. Repeat it, or quote a pattern: 'logs/*.csv'.",
+    help="Answer every text in this file: a table, or a .txt file with one text on each line. "
+    "Repeat it, or quote a pattern: 'logs/*.csv'.",
 )
 @click.option(
     "--output",
@@ -41,20 +45,21 @@ _DATA_FILE = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|xlsx|parquet)(\.gz)?$", r
     "--use",
     type=click.Choice(get_args(Use)),
     default="cascade",
-    help="'skim' escalates no text, and 'reader' every one.",
+    help="Which model answers. 'cascade' sends only the hard texts to the reader, 'skim' "
+    "sends none, and 'reader' sends all.",
 )
 @click.option(
     "--server",
     metavar="URL",
-    help="Escalate to this server. MODEL then needs only skim.tflite. "
-    "KERAS_SKIM_TOKEN holds its token.",
+    help="Send the hard texts to this server. MODEL can then be skim.tflite alone. Put the "
+    "server's token in KERAS_SKIM_TOKEN.",
 )
 @click.option(
     "--deadline",
     type=float,
     metavar="SECONDS",
-    help="The most to wait for the server on each 4,096 texts. By default, 2 for each request, "
-    "or 30 for an LLM.",
+    help="How long to wait for the server on each block of 4,096 texts, before using the skim "
+    "model's answers. By default, each request gets 2 seconds, or 30 with an LLM.",
 )
 @click.option("--ray", metavar="ADDRESS", help="Answer the inputs on this Ray cluster, or 'auto'.")
 @cli.llm_url_option
@@ -78,7 +83,7 @@ def predict(
     json: bool,
     reading: ReadOptions,
 ) -> None:
-    """Print a line for each text: its label, the confidence, and which model answered."""
+    """Classify texts. Each line has the label, the confidence, and which model answered."""
     from keras_skim.bulk.answers import lines
     from keras_skim.bulk.drift import drift_line, tally
     from keras_skim.runtime.cascade import Cascade, load_for

@@ -18,20 +18,20 @@ _draw_option = click.option(
 
 
 def _out_option(study: str) -> Any:
-    about = "For the results. Runs that it has are not repeated."
+    about = "The folder for the results. Runs that are already in it are not repeated."
     default = f"runs/reproduce/{study}"
     return click.option("--out", type=PATH, default=default, metavar="FOLDER", help=about)
 
 
-@click.group()
+@click.group(short_help="Reproduce the experiments of the two papers.")
 def reproduce() -> None:
-    """Reproduce a paper."""
+    """Reproduce the experiments of one of the two papers behind keras_skim."""
 
 
 @reproduce.command(epilog=f"{DATA_HELP} By default, 'sst'.")
 @click.argument("data", default="sst")
 @click.option("--vectors", default="glove.840B.300d", help=_VECTORS)
-@click.option("--seeds", type=click.IntRange(1), default=10)
+@click.option("--seeds", type=click.IntRange(1), default=10, help="How many seeds to run.")
 @_out_option("skim")
 @_draw_option
 @reading_options
@@ -58,15 +58,20 @@ def skim(data: str, vectors: str, seeds: int, out: Path, draw: bool, reading: Re
     "--size",
     type=click.IntRange(2),
     multiple=True,
-    help="A training size, for the preset's. Repeatable.",
+    help="Train on this many rows, in place of the preset's sizes. Repeatable.",
 )
-@click.option("--seeds", type=click.IntRange(1), help="By default, the preset's.")
+@click.option(
+    "--seeds", type=click.IntRange(1), help="How many seeds to run. By default, the preset decides."
+)
 @click.option("--vectors", help=f"{_VECTORS} By default, GloVe 6B.")
 @click.option(
     "--short", default="sst", metavar="DATA|none", help="Where to find texts of under 30 words."
 )
 @click.option(
-    "--distractors", metavar="PATH", help="A .txt file or a folder of them. By default, WikiText-2."
+    "--distractors",
+    metavar="PATH",
+    help="Unrelated text to pad the examples with: a .txt file or a folder of them. By "
+    "default, WikiText-2.",
 )
 @_out_option("pooling")
 @_draw_option

@@ -9,35 +9,60 @@ from keras_skim.errors import checked_path
 from keras_skim.options import checked_size
 
 
-@click.command(epilog=MODEL_HELP)
+@click.command(short_help="Run the server that answers the hard texts.", epilog=MODEL_HELP)
 @click.argument("model")
 @click.option(
-    "--host", default="127.0.0.1", help="Beyond loopback, set a token in KERAS_SKIM_TOKEN."
+    "--host",
+    default="127.0.0.1",
+    help="The address to listen on. To accept other machines, use 0.0.0.0 and set a token in "
+    "KERAS_SKIM_TOKEN.",
 )
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes any free port.")
 @click.option(
-    "--workers", type=click.IntRange(1), default=1, help="Processes. Each uses about one core."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    help="The port to listen on. 0 takes any free one.",
 )
-@click.option("--no-token", is_flag=True, help="Answer anyone who can reach the address.")
+@click.option(
+    "--workers",
+    type=click.IntRange(1),
+    default=1,
+    help="How many processes to run. Each uses about one core.",
+)
+@click.option(
+    "--no-token",
+    is_flag=True,
+    help="Require no token, so that anyone who can reach the server can use it.",
+)
 @click.option(
     "--allow-origin",
     multiple=True,
     metavar="ORIGIN",
-    help="A site whose pages may call the server. Repeatable.",
+    help="Let pages from this site call the server (CORS), e.g. https://example.com. Repeatable.",
 )
-@click.option("--demo", is_flag=True, help="Add a page that runs the cascade in a browser.")
-@click.option("--capture", type=PATH, metavar="FOLDER", help="Keep the texts, to train on later.")
-@click.option("--capture-limit", default="100MB", metavar="SIZE", help="The most to keep.")
+@click.option("--demo", is_flag=True, help="Also serve a page for trying the model in a browser.")
+@click.option(
+    "--capture",
+    type=PATH,
+    metavar="FOLDER",
+    help="Store the texts that reach the server in this folder, to train on later.",
+)
+@click.option(
+    "--capture-limit", default="100MB", metavar="SIZE", help="Stop storing texts at this size."
+)
 @click.option(
     "--cache",
     type=click.IntRange(0),
     default=10_000,
     metavar="N",
-    help="Remember the answers to this many recent texts. 0 reads every text afresh.",
+    help="Remember the answers to this many recent texts. 0 turns the cache off.",
 )
 @llm_url_option
 @click.option(
-    "--llm-limit", type=int, metavar="N", help="The most requests to send the LLM. By default, any."
+    "--llm-limit",
+    type=int,
+    metavar="N",
+    help="Send the LLM at most this many requests. By default there is no limit.",
 )
 def serve(
     model: str,

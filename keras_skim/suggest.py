@@ -18,8 +18,9 @@ _EXAMPLE_CHARS = 120
 
 
 @click.command(
+    short_help="Choose the texts to label next.",
     epilog=f"{cli.MODEL_HELP} TEXTS are .txt files with a text a line, tables, or captures. "
-    "No LLM or server is asked."
+    "No LLM or server is asked.",
 )
 @click.argument("model")
 @click.argument("texts", nargs=-1, required=True, metavar="TEXTS...")

@@ -13,65 +13,82 @@ from keras_skim.terminal import command_line, printable
 
 
 @click.command(
+    short_help="Train a model on labelled texts.",
     epilog=f"{cli.DATA_HELP} Several are read as one. With no DATA and no --labels, it trains on a "
-    "built-in starter set."
+    "built-in starter set.",
 )
 @click.argument("data", nargs=-1)
-@click.option("--valid", metavar="DATA", help="Validation rows. Held out by default.")
-@click.option("--test", metavar="DATA", help="Test rows. Held out by default.")
+@click.option(
+    "--valid",
+    metavar="DATA",
+    help="Your own rows for setting the threshold. By default they come from DATA.",
+)
+@click.option(
+    "--test", metavar="DATA", help="Your own rows for the report. By default they come from DATA."
+)
 @click.option(
     "--labels",
     metavar="FILE",
-    help="A table of label and description. With it, DATA may be left out.",
+    help="A table with the columns label and description. With it, you can train with no DATA.",
 )
 @click.option(
     "--must-pass",
     metavar="FILE",
     help="Labelled phrases that skim.tflite must answer correctly, on the device.",
 )
-@click.option("--out", type=cli.PATH, metavar="MODEL", help="By default, a new folder under runs/.")
+@click.option(
+    "--out",
+    type=cli.PATH,
+    metavar="MODEL",
+    help="The folder to save the model in. By default, a new one under runs/.",
+)
 @click.option("--seed", default=Options.seed, help="The same seed gives the same model.")
 @click.option(
     "--recipe",
     type=click.Choice(get_args(RecipeName)),
     default=Options.recipe,
-    help="'paper' follows Johansen and Socher 2017.",
+    help="'paper' trains the system of Johansen and Socher 2017: a bag of words, a decision "
+    "network and an LSTM.",
 )
 @click.option(
     "--vectors",
     metavar="NAME|FILE|none",
-    help="Train the BiLSTM, from these word vectors: minilm, glove.6B.100d, glove.840B.300d (the "
-    "paper recipe's), a GloVe or word2vec text file, or none, which downloads nothing.",
+    help="Use a BiLSTM as the reader, starting from these word vectors: minilm, "
+    "glove.6B.100d, glove.840B.300d, or a GloVe or word2vec text file. 'none' downloads "
+    "nothing.",
 )
 @click.option(
     "--pooling",
     type=click.Choice(get_args(Pooling)),
-    help="Train the BiLSTM, with this pooling. It has mean+max by default.",
+    help="Use a BiLSTM as the reader, and pool its states in this way. Its default is mean+max.",
 )
 @click.option(
-    "--gate", type=click.Choice(get_args(Gate)), help="By default, whichever wins on validation."
+    "--gate",
+    type=click.Choice(get_args(Gate)),
+    help="How hard texts are found: by the skim model's confidence (threshold, the default), "
+    "or by the paper's decision network.",
 )
 @click.option(
     "--reader",
     default=Options.reader,
     metavar="auto|bilstm|NAME|FOLDER|llm:MODEL",
-    help="auto builds on an English or a multilingual sentence encoder. A name or a folder is a "
-    "Hugging Face model: an encoder to fine-tune, such as "
-    "sentence-transformers/all-MiniLM-L6-v2, or a ready classifier with the data's labels. "
-    "llm:MODEL is a chat model at --llm-url.",
+    help="The model for the server. auto uses a pretrained sentence encoder for your "
+    "language. bilstm is quicker and less accurate. NAME or FOLDER is a Hugging Face "
+    "encoder to fine-tune, or a classifier that already has your labels. llm:MODEL adds "
+    "a chat model at --llm-url for the hardest texts.",
 )
 @click.option(
     "--teacher",
     metavar="NAME|FOLDER|llm:MODEL|none",
-    help="A Hugging Face model or an LLM that teaches the skim model and the BiLSTM. "
-    "By default, a pretrained reader teaches.",
+    help="A model that labels extra texts for the skim model to learn from, and is used only "
+    "in training. By default, a pretrained reader does this.",
 )
 @click.option(
     "--unlabelled",
     multiple=True,
     metavar="FILE|FOLDER",
-    help="More texts for the teacher to label: a .txt file, a table, or a folder that serve "
-    "--capture wrote. Repeatable.",
+    help="Texts without labels, which help the device answer more texts by itself: a .txt "
+    "file, a table, or a folder from serve --capture. Repeatable.",
 )
 @click.option(
     "--synthetic",
@@ -84,7 +101,8 @@ from keras_skim.terminal import command_line, printable
     "--generator",
     default=Options.generator,
     metavar="local|llm:MODEL",
-    help="What writes them: a small English model on this computer, or a chat model at --llm-url.",
+    help="The model that writes synthetic texts: a small English one on this computer (a 269 "
+    "MB download), or a chat model at --llm-url.",
 )
 @cli.llm_url_option
 @cli.llm_limit_option
@@ -92,22 +110,30 @@ from keras_skim.terminal import command_line, printable
 @click.option(
     "--model-labelled",
     is_flag=True,
-    help="A model made DATA's labels. Figures are called agreement, and an LLM is not asked about "
-    "these rows again.",
+    help="Say that a model, such as an LLM, made DATA's labels. The report then gives "
+    "agreement in place of accuracy, and the LLM is not asked about these rows again.",
 )
-@click.option("--unknown", metavar="LABEL", help="Answer this to a text that fits no other label.")
+@click.option(
+    "--unknown",
+    metavar="LABEL",
+    help="Give this label, such as 'other', to texts that fit none of your labels. It needs "
+    "no rows.",
+)
 @click.option(
     "--reject",
     type=float,
     metavar="SHARE",
-    help="The share of ordinary texts that may be lost to --unknown: 0.05 by default.",
+    help="The largest share of valid texts that may wrongly get the --unknown label. Raise it "
+    "to catch more unknown texts. By default, 0.05.",
 )
 @cli.recall_option
 @cli.precision_option
 @cli.escalate_option
 @cli.max_loss_option
 @click.option(
-    "--max-size", metavar="SIZE", help="The most for skim.tflite: 2MB by default, down to 250KB."
+    "--max-size",
+    metavar="SIZE",
+    help="The largest that skim.tflite may be: 2MB by default, and at least 250KB.",
 )
 @cli.reading_options
 def train(
@@ -121,7 +147,7 @@ def train(
     reading: ReadOptions,
     **chosen: Any,
 ) -> None:
-    """Train a skim model, a reader and a gate, and export them."""
+    """Train a model on labelled texts, and save its files for the device and the server."""
     require_tensorflow("train")
     from keras_skim.api import fit_data
     from keras_skim.data.descriptions import descriptions_of
