@@ -13,6 +13,8 @@ theme:
   font: false # Otherwise each page would call Google Fonts.
   features: [content.code.copy, navigation.sections, navigation.tabs]
 
+extra_css: [docs/site.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
