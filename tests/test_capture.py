@@ -163,11 +163,11 @@ def test_it_teaches_but_a_text_sent_a_thousand_times_counts_once_and_is_in_no_re
     capture = Capture(tmp_path / "captured", 10**7)
     capture.add(["The map of zorblat is great", "the MAP of zorblat  is great"] * 500)
     capture.add(["I am qwertix and the map is slow. " * 40])
-    capture.add([f"The {thing} flimzap is awful" for thing in THINGS])
+    capture.add(["My flimzap came late", "Where do I buy a flimzap?", "flimzap prices are awful"])
     cascade = keras_skim.fit(*toy_rows(200), unlabelled=capture.folder)
     cascade.save(tmp_path / "model")
     words = keras.saving.load_model(tmp_path / "model/skim.keras").get_layer("tokenizer").words
     assert {"zorblat", "qwertix", "flimzap"} & set(words) == {"flimzap"}
-    assert cascade.info.settings["unlabelled"] == 12
+    assert cascade.info.settings["unlabelled"] == 5
     assert cascade.info.threshold_rule.rows == report_of(cascade)["rows"] == 200
     assert b"flimzap" not in cascade.files.extras["report.html"]
