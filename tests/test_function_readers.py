@@ -100,7 +100,7 @@ def test_fit_with_a_function_asks_only_about_held_out_rows_and_saves_no_reader(
     cascade = keras_skim.fit(
         texts, labels, vectors="none", escalate=0.4, reader=lambda t: asked.update(t) or oracle(t)
     )
-    assert len(asked) == pytest.approx(200, abs=4)
+    assert len(asked) == pytest.approx(200, abs=20)
     assert [result.label for result in cascade.predict(TEXTS, "reader")] == ANSWERS
 
     folder = shutil.copytree(model, tmp_path / "model")

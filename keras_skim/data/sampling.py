@@ -54,20 +54,15 @@ def hold_out(rows: Rows, size: float, seed: int, groups: Groups | None = None) -
     Each of the `groups` stays on one side, and each label keeps at least one of them. By default
     they are the near-copies. A row that is in no group is left out.
     """
-    from sklearn.utils import resample
-
-    groups = groups or near_copies(rows)
-    groups = [groups[i] for i in np.random.default_rng(seed).permutation(len(groups))]
-    of_row = rows.strata()
-    strata = [min(of_row[i] for i in group) for group in groups]
-    count = round(size * len(groups) / sum(map(len, groups)))
-    pool = np.arange(len(groups))
-    drawn = (
-        resample(pool, replace=False, n_samples=count, stratify=strata, random_state=seed)
-        if count
-        else []
-    )
-    held = set(drawn)
+    rng, groups, of_row = np.random.default_rng(seed), groups or near_copies(rows), rows.strata()
+    groups = [groups[i] for i in rng.permutation(len(groups))]
+    sizes, strata = np.array([*map(len, groups)]), [min(of_row[i] for i in g) for g in groups]
+    # Spread each label's groups from 0 to 1. Any stretch from 0 then has the labels in proportion.
+    places, numbers = np.zeros(len(groups)), np.unique(strata, return_inverse=True)[1]
+    for own in (numbers == number for number in range(numbers.max() + 1)):
+        places[own] = (np.cumsum(sizes[own]) - rng.random() * sizes[own]) / sizes[own].sum()
+    order = np.argsort(places, kind="stable")
+    held = set(order[np.cumsum(sizes[order]) - sizes[order] / 2 < size].tolist())
     names = [{name for i in group for name in names_of(rows.labels[i])} for group in groups]
     kept = set().union(*(names[n] for n in range(len(groups)) if n not in held))
     held = {n for n in held if names[n] <= kept}
