@@ -36,7 +36,11 @@ def main(folder: Path) -> None:
         ("1_train_on_sst", {"DATA": few}, ["stay", "calibration rows (target 30.0%)", "image/png"]),
         ("2_your_own_csv", {"DATA": few, "MAX_SIZE": "250KB"}, ["<iframe", "skim.tflite: "]),
         ("3_pooling_study", {**study, "ROWS": 64, "EPOCHS": 1}, ["Vanishing ratio", "image/png"]),
-        ("4_learn_from_traffic", {"ROWS": 60, "TRAFFIC": 300}, ["left the device", "skim alone"]),
+        (
+            "4_learn_from_traffic",
+            {"ROWS": 60, "TRAFFIC": 300, "SYNTHETIC": 64},
+            ["left the device", "skim alone"],
+        ),
     ]:
         path = ROOT / "notebooks" / f"{name}.ipynb"
         parameters = settings | ({"VECTORS": "none"} if "DATA" in settings else {})

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import keras
 import psutil
 import pytest
-from conftest import RELEASED, THINGS, report_of, toy_rows, verb
+from conftest import RELEASED, report_of, toy_rows, verb
 from folders import new_table
 from hypothesis import given
 from hypothesis import strategies as st

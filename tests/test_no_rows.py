@@ -28,6 +28,8 @@ def test_names_and_unlabelled_texts_give_a_model_whose_report_claims_no_accuracy
         "labels.csv",
         "--unlabelled",
         "texts.txt",
+        "--synthetic",
+        0,
         "--out",
         "model",
         cwd=tmp_path,
@@ -47,7 +49,9 @@ def test_names_and_unlabelled_texts_give_a_model_whose_report_claims_no_accuracy
 
 def test_a_described_label_needs_no_rows_beside_labels_that_have_some():
     few = ROWS.take(range(0, 600, 10))
-    cascade = keras_skim.fit(few.texts, few.labels, descriptions={"weather": "Rain, sun or snow"})
+    cascade = keras_skim.fit(
+        few.texts, few.labels, descriptions={"weather": "Rain, sun or snow"}, synthetic=48
+    )
     texts = ["Will it rain or snow tomorrow?", "I love this app"]
     assert [result.label for result in cascade.predict(texts, "reader")] == ["weather", "positive"]
 
