@@ -100,7 +100,9 @@ class CachedReader(Reader):
 
     def _ask(self, texts: list[str]) -> dict[str, bytes]:
         try:
-            table = np.column_stack([x for x in self.uncached.assess(texts) if x is not None])
+            read = self.uncached.assess(texts)
+            parts = read[:2] if isinstance(read, Scores) else [read.scores]
+            table = np.column_stack([part for part in parts if part is not None])
         except ReaderUnavailableError as error:
             table = error.answered
         pairs = zip(texts, table.astype(np.float32), strict=False)
