@@ -23,6 +23,12 @@ from keras_skim.terminal import note, printable
     help="Exit with 1, and print the texts that were wrong, if fewer than this share are right.",
 )
 @click.option(
+    "--use",
+    type=click.Choice(["cascade", "skim"]),
+    default="cascade",
+    help="Whose answers --min-accuracy checks. Pass 'skim' if your app has no server.",
+)
+@click.option(
     "--report",
     type=cli.PATH,
     metavar="FOLDER",
@@ -36,6 +42,7 @@ def evaluate(
     data: str,
     json: bool,
     min_accuracy: float | None,
+    use: str,
     report: Path | None,
     llm_url: str | None,
     llm_limit: int,
@@ -45,6 +52,7 @@ def evaluate(
 
     If DATA has training and test parts, only the test rows are used.
     """
+    from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
     from keras_skim.report.commands import Commands
     from keras_skim.report.page import write_report
     from keras_skim.report.summary import failure_lines, summary
@@ -56,8 +64,11 @@ def evaluate(
         )
     cascade = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
     commands = Commands(checked_path(model))
-    evaluation = cascade.evaluate_rows(cli.held_out_rows(data, reading, cascade)[0])
-    failure = failure_lines(evaluation, min_accuracy or 0)
+    rows, _ = cli.held_out_rows(data, reading, cascade)
+    checked = evaluation = cascade.evaluate_rows(rows)
+    if use == "skim" and min_accuracy:
+        checked = cascade.calibrate(threshold=ESCALATE_NOTHING).evaluate_rows(rows)
+    failure = failure_lines(checked, min_accuracy or 0)
     if json:
         print(dumps(evaluation.figures), flush=True)
         for line in (*evaluation.warnings, *failure):

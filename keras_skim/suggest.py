@@ -77,8 +77,9 @@ def suggest(
     several = " Put | between several labels, and [] for none." * cascade.policy.multilabel
     note(f"Wrote {len(found.rows):,} texts to {target}, the most useful first.")
     note(f"Fill in the label column, with new labels where they are needed.{several}")
-    note("Then train on both files. Rows that are still empty are skipped:")
-    note(f"  {command_line('train', 'YOUR_ROWS.csv', target)}")
+    note("Then run your train command again, with the same options and this file after your rows.")
+    note("Rows that are still empty are skipped. For example:")
+    note(f"  {command_line('train', 'YOUR_ROWS.csv', target)} YOUR_OPTIONS")
 
 
 def _group_lines(groups: list["Group"]) -> list[str]:
@@ -91,7 +92,7 @@ def _group_lines(groups: list["Group"]) -> list[str]:
     for group in groups:
         answer = group.predicted_label or "no label"
         lines += [
-            f"{group.number}. {', '.join(group.words) or '(no typical words)'}",
+            f"{group.number}. {', '.join(group.words) or '(these texts share no word)'}",
             f"   {group.size:,} texts. Today {group.predicted_count:,} of them get {answer}.",
             *(f"   - {_shortened(text)}" for text in group.examples),
             "",

@@ -34,6 +34,9 @@ def test_python_and_the_command_agree_with_predict_and_name_the_wrong_rows(relea
     for line, row in zip(listed, wrong, strict=True):
         assert line.startswith(f"row {row + 2} of new.csv: expected {table.label[row]}")
         assert line.endswith(table.text[row])
+    alone = verb("evaluate", RELEASED, *options, 1, "--use", "skim")
+    assert f"{evaluation.accuracy['skim']:.2%} is below" in alone.stdout
+    assert evaluation.accuracy["skim"] != evaluation.accuracy["cascade"]
 
 
 def test_copies_of_the_rows_do_not_narrow_the_intervals(released):

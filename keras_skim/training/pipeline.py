@@ -56,7 +56,7 @@ def train_cascade(plan: Plan, options: Options) -> tuple[Cascade, Evaluation]:
     rule = Rule(NoSample()) if data.origin == "made up" else Rule.of(options)
     calibration = calibrate(rule, data.answers, held, promise)
 
-    note("Exporting to int8, and comparing the files with Keras")
+    note("Exporting the files, and checking that they answer as the trained models do")
     cascade = export(trained, held, calibration, plan, options)
     held = held.under(calibration.policy)
     warnings = [*calibration.shortfalls, *reject_warnings(held, data.answers)]

@@ -44,7 +44,7 @@ class EncoderHeads:
         rows, affordable = data.train, settings.MOST_PIECES / self._pieces
         if len(rows) > affordable:
             rows, _ = hold_out(rows, len(rows) - affordable, 0, copies(rows))
-        note(f"Reader: encoding {len(rows):,} texts, and fitting a kernel head on them")
+        note(f"Reader: training the server's model on {len(rows):,} texts")
         # A label's name and description are more texts of that label, in every fit.
         (texts, shares), named = merged(rows, data), data.described()
         targets = np.vstack([shares, named.flags(data.labels) * name_boosts(data)])

@@ -22,7 +22,10 @@ def fit_skim(
     examples: Examples, vocabulary: Vocabulary, data: Splits, options: Options
 ) -> tuple[keras.Model, Typicality, Scores]:
     """Return the model that ships, its typicality, and held-out scores for `data.answered()`."""
-    note(f"Skim model: learning from {len(examples.texts):,} texts")
+    note(
+        f"Skim model: training the device's model on {len(examples.texts):,} examples, which "
+        "include variations on your texts"
+    )
     model = default_skim(vocabulary, data, options, examples.texts)
     start_at_prior(model, task_for(data.multilabel), data.train.flags(data.labels))
     student = Student(
