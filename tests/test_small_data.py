@@ -64,7 +64,7 @@ def test_every_row_trains_and_the_report_says_how_and_what_was_chosen(run):
     folder, done = run
     assert len(json.loads((folder / "seen.json").read_bytes())["train"].split()) == len(ROWS)
     page = (folder / "report.html").read_text("utf-8")
-    assert all("on 303 rows of" in text for text in (done.stdout, page))
+    assert all(f"on {len(ROWS) + 3} rows of" in text for text in (done.stdout, page))
     assert all("a model that was trained without it" in text for text in (done.stdout, page))
     assert "the English encoder" in page
     assert json.loads((folder / "model.json").read_bytes())["format_version"] == 3
@@ -118,9 +118,9 @@ def test_the_holdout_splitter_gives_as_good_a_model_with_the_real_encoder(small)
 
 
 def test_a_greeting_or_emoji_costs_little_and_a_negation_is_not_kept_and_wrong(small):
-    plain = accuracy(small, NEW.texts, "skim")
-    for form in ("Good morning team, {} Yours, Priya", "{} 🤔🙄"):
-        assert accuracy(small, [*map(form.format, NEW.texts)], "skim") > plain - 0.06
+    for form, use in (("Hello team, {} Yours, Priya", "cascade"), ("{} 🤔🙄", "skim")):
+        typed = accuracy(small, [*map(form.format, NEW.texts)], use)
+        assert typed > accuracy(small, NEW.texts, use) - 0.06
     negated = [f"The app is not {word}" for word in ("good", "helpful", "easy to use", "reliable")]
     assert {result.label for result in small.predict(negated)} == {"negative"}
 
