@@ -23,6 +23,10 @@ def fresh(tmp_path):
     return new_table(tmp_path)
 
 
+def measured_rows(model):
+    return json.loads((model / "report.json").read_bytes())["rows"]
+
+
 def imported(*arguments):
     command = [sys.executable, "-X", "importtime", "-m", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -36,7 +40,15 @@ def test_train_prints_its_summary_and_none_of_tensorflows_noise(trained):
         assert f"{figures['accuracy'][name]:.1%}" in done.stdout
     assert f"keras_skim.predict {model}" in done.stdout
     assert len(done.stdout.splitlines()) <= 15
-    ours = ("toy.csv", "3 labels", "Skim", "Reader", "Gate", "Exporting", "Measuring")
+    ours = (
+        "toy.csv",
+        "3 labels",
+        "The 1,500 rows form",
+        "Skim",
+        "Reader",
+        "Exporting",
+        "Measuring",
+    )
     assert [line for line in done.stderr.splitlines() if not line.startswith(ours)] == []
     assert min(figures["same_label_as_keras"].values()) > 0.97
 
@@ -58,7 +70,7 @@ def test_predict_gives_one_result_a_text_in_order(cascade, model, tmp_path):
     (tmp_path / "texts.txt").write_text("\n".join(texts) + "\n", "utf-8")
     done = verb("predict", model, "--input", tmp_path / "texts.txt", "--json")
     assert [json.loads(line) for line in done.stdout.splitlines()] == [
-        {name: value for name, value in asdict(result).items() if name != "scores"}
+        {name: value for name, value in asdict(result).items() if value is not None}
         for result in cascade.predict(texts)
     ]
     assert done.stderr == ""
@@ -83,7 +95,7 @@ def test_evaluate_agrees_with_predict_and_writes_its_figures(copy, fresh):
 
 def test_evaluate_says_when_the_rows_were_trained_on(copy, model):
     assert (
-        "trained or tuned on 1,350 of these 1,500"
+        f"trained or tuned on {1500 - measured_rows(model):,} of these 1,500"
         in verb("evaluate", copy, model.parent / "toy.csv").stdout
     )
 
@@ -103,8 +115,8 @@ def test_calibrate_makes_its_promise_only_on_rows_that_the_model_never_saw(copy,
     before = (copy / "skim.tflite").read_bytes()
     refused = verb("calibrate", copy, model.parent / "toy.csv", "--max-loss", "0.01")
     assert refused.returncode == 2
-    assert "Left out 1,350 texts" in refused.stderr
-    assert "there are 150" in refused.stderr
+    assert f"Left out {1500 - measured_rows(model):,} texts" in refused.stderr
+    assert f"there are {measured_rows(model)}" in refused.stderr
     assert (copy / "skim.tflite").read_bytes() == before
     assert "With 95% confidence" in verb("calibrate", copy, fresh, "--max-loss", "0.05").stdout
     assert Cascade.load(copy).info.threshold_rule.rows == 400
@@ -133,7 +145,7 @@ def test_an_interrupted_train_leaves_the_old_model_as_it_was(copy, fresh):
     # A shell that runs the tests in the background has them ignore Ctrl-C.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
-        next(line for line in process.stderr if line.startswith("Skim: round"))
+        next(line for line in process.stderr if line.startswith("Reader: round"))
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130

@@ -77,14 +77,29 @@ class Corpus:
 
     def documents(self, texts: Sequence[str]) -> dict[int, str]:
         """Return each group's masked words, joined by spaces, by the position of its first text."""
+        groups: dict[object, tuple[int, dict[str, None]]] = {}
+        for position, (text, words) in enumerate(zip(texts, self._words(texts), strict=True)):
+            _, own = groups.setdefault(self._group.get(text, text), (position, {}))
+            own[words] = None
+        return {position: " ".join(own) for position, own in groups.values()}
+
+    def usage(self, texts: Sequence[str]) -> Counter[str]:
+        """Count the different texts that use each word. A rare word counts once for each group.
+
+        Templated rows form few groups, and their words would otherwise seem rare.
+        """
+        by_text, by_group = (
+            Counter(word for document in documents for word in set(document.split()))
+            for documents in (set(self._words(texts)), self.documents(texts).values())
+        )
+        return Counter({w: n if n < FEWEST_TEXTS else by_text[w] for w, n in by_group.items()})
+
+    def _words(self, texts: Sequence[str]) -> list[str]:
+        """Return each text's masked words, joined by spaces."""
         new = [text for text in dict.fromkeys(texts) if text not in self._documents]
         words = split_words(self.masked(new), self._folding)
         self._documents |= zip(new, map(" ".join, words), strict=True)
-        groups: dict[object, tuple[int, dict[str, None]]] = {}
-        for position, text in enumerate(texts):
-            _, own = groups.setdefault(self._group.get(text, text), (position, {}))
-            own[self._documents[text]] = None
-        return {position: " ".join(own) for position, own in groups.values()}
+        return [self._documents[text] for text in texts]
 
     def _is_hidden(self, spelling: str, strict: bool) -> bool:
         if not (word := fold_word(spelling, self._folding)):

@@ -6,7 +6,6 @@ file holds two bytes for each id, and nothing for any text.
 """
 
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
@@ -48,8 +47,7 @@ class Typicality(NamedTuple):
             fit < data.fits - 1,
         )
         texts = texts[:: 1 + sum(map(len, texts)) // _MOST_CHARS]
-        documents = vocabulary.corpus.documents(texts).values()
-        frequency = Counter(word for document in documents for word in set(document.split()))
+        frequency = vocabulary.corpus.usage(texts)
         counts = np.array([frequency[word] for word in tokenizer.words], float)
         ranks = np.array([vocabulary.ranks.get(word, _RAREST) for word in tokenizer.words])
         usual = 1 / (np.minimum(ranks, _RAREST) + _ZIPF_OFFSET) / np.log(_RAREST / _ZIPF_OFFSET)
