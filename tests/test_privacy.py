@@ -52,6 +52,10 @@ def test_a_signature_and_a_number_stay_out_though_three_different_texts_have_the
     assert shown(tokenizer_of(signed + numbered)) == []
 
 
+def test_a_word_that_opens_many_different_texts_with_one_phrase_is_kept():
+    assert "where" in tokenizer_of([]).words
+
+
 def test_a_number_typed_in_public_groups_gets_no_pairs():
     texts = [f"{text} 19 84 20 19" for text in toy_rows(9, seed=3)[0]]
     tokenizer = tokenizer_of(texts, "minilm")

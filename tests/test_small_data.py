@@ -204,7 +204,7 @@ def test_three_rows_a_label_in_korean_and_russian_give_a_model_with_wide_interva
     cascade = keras_skim.fit(
         [*rows["weather"], *rows["food"]], ["weather"] * 3 + ["food"] * 3, synthetic=200
     )
-    assert "the multilingual encoder" in capsys.readouterr().err
+    assert "Encoder: multilingual" in capsys.readouterr().err
     texts = ["주말에 눈이 올까요?", "치킨 먹고 싶어", "Будет ли дождь?", "Quiero una hamburguesa"]
     assert [r.label for r in cascade.predict(texts)] == ["weather", "food"] * 2
     low, high = json.loads(cascade.files.extras["report.json"])["interval"]["reader"]

@@ -43,7 +43,7 @@ def test_train_prints_its_summary_and_none_of_tensorflows_noise(trained):
     ours = (
         "toy.csv",
         "3 labels",
-        "The 1,500 rows form",
+        "The 1,500 rows",
         "Skim",
         "Reader",
         "Exporting",

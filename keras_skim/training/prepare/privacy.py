@@ -16,6 +16,7 @@ from keras_skim.text.near_copies import near_copy_groups
 from keras_skim.text.words import LETTER
 
 FEWEST_TEXTS = 3
+_FEWEST_IN_ONE_PHRASE = 10  # A phrase that this many texts use is a stock phrase.
 _WORD = re.compile(rf"(?:(?!_){LETTER})+")
 _HIDDEN = "\u02ac"  # A letter that no model knows, which stands in for a hidden word.
 
@@ -57,7 +58,8 @@ class Corpus:
 
     def is_shareable(self, word: str) -> bool:
         """Tell whether a folded word may have a row in the skim file."""
-        common = len(self._phrases.get(word, ())) >= FEWEST_TEXTS
+        varied = len(self._phrases.get(word, ())) >= FEWEST_TEXTS
+        common = varied or self.counts[word] >= _FEWEST_IN_ONE_PHRASE
         return word in self._public or (common and digits(word) < 2)
 
     def masked(self, texts: Iterable[str], strict: bool = False) -> list[str]:
