@@ -121,7 +121,7 @@ class ExampleSettings:
         row_weight: The weight of a row, and of a real unlabelled text.
         negations: How many texts with a "not" or a "but" are made of English data.
         padded: How many texts also come with a greeting, a sign-off or emoji.
-        padded_share: Their weight together, as a share of that of the other texts.
+        padded_share: Their weight together, as a share of that of the other texts, up to 1 each.
         words: How many public words the encoder labels, beside the emoji and the rows' own.
         word_share: Their weight together, as a share of that of the texts, up to `word_weight`.
     """
@@ -183,6 +183,8 @@ class SyntheticSettings:
 
 
 DEFAULT_ENCODER, DEFAULT_SKIM, DEFAULT_READER = EncoderSettings(), SkimSettings(), ReaderSettings()
+# A treebank shows each word in many phrases, which a model would otherwise learn by heart.
+PHRASES_SKIM = SkimSettings(dropout=0.25, word_dropout=0.25)
 EXAMPLES, STUDENT, SYNTHETIC = ExampleSettings(), StudentSettings(), SyntheticSettings()
 DISTILLATION = DistillationSettings()
 # Each of an LLM's answers is paid for.

@@ -104,5 +104,5 @@ def _padded(examples: Examples, words: list[str], vocabulary: Vocabulary, seed: 
     drawn = rng.choice(len(examples.texts), how.padded, p=examples.weights / total)
     unused = [word for word in words if word.isalpha() and word not in vocabulary.corpus.counts]
     texts = vocabulary.pleasantries.around([examples.texts[n] for n in drawn], seed, unused)
-    weights = np.full(len(drawn), how.padded_share * total / len(drawn))
+    weights = np.full(len(drawn), min(how.padded_share * total / len(drawn), 1))
     return Examples(texts, examples.folds[drawn], weights, examples.targets[drawn])

@@ -29,7 +29,7 @@ def fit_skim(
     model = default_skim(vocabulary, data, options, examples.texts)
     start_at_prior(model, task_for(data.multilabel), data.train.flags(data.labels))
     student = Student(
-        model, examples.texts, settings.STUDENT, task_for(data.multilabel), len(data.examples())
+        model, examples.texts, settings.STUDENT, task_for(data.multilabel), len(data.train)
     )
     rows, answering = data.answered()
     logits, typicality = np.zeros((len(rows), len(data.labels))), np.zeros((len(rows), 2))

@@ -31,7 +31,8 @@ def default_skim(
     budget = (options.max_size or DEFAULT_SIZE) - table_bytes(
         len(data.must_pass), len(data.answers)
     )
-    how, size = fit_budget(settings.DEFAULT_SKIM, budget, data.answers)
+    how = settings.PHRASES_SKIM if data.phrases else settings.DEFAULT_SKIM
+    how, size = fit_budget(how, budget, data.answers)
     # Words that were chosen by a fold's labels would carry those labels into the fit without it.
     known = zip(data.train.strata(), data.folds(data.train.texts), strict=True)
     labels = [label if fold == NO_FOLD else "" for label, fold in known]

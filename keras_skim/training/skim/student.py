@@ -22,7 +22,7 @@ from keras_skim.training.settings import StudentSettings
 class Student:
     """Fits a model from `build_skim` on some of a list of texts, each time from the same start.
 
-    `rows` counts the labelled ones among the texts.
+    `rows` counts the labelled rows, which a treebank's phrases do not add to.
     """
 
     def __init__(
