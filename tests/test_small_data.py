@@ -78,8 +78,10 @@ def test_the_out_of_fold_figures_do_not_flatter_and_the_reader_adds(run, small):
     assert (
         report["microseconds"]["cascade"] > report["escalated"] * report["microseconds"]["reader"]
     )
-    assert report["accuracy"]["skim"] < skim + 0.02
-    assert report["accuracy"]["reader"] < reader + 0.02
+    for use, measured in (("skim", skim), ("reader", reader)):
+        # Each figure is from a few hundred rows. Allow two standard errors of their difference.
+        error = np.sqrt(measured * (1 - measured) * (1 / len(ROWS) + 1 / len(NEW)))
+        assert report["accuracy"][use] < measured + 2 * error
 
 
 def test_calibrate_on_the_training_file_uses_the_out_of_fold_gates(run, tmp_path):
