@@ -1,6 +1,6 @@
 """Test accuracy from a few hundred rows, beside fastText, a TF-IDF SVM and the bare encoder.
 
-    python benchmarks/small_data.py DATA_FOLDER [--seeds 3] [--plot docs/rows-a-label.png]
+    python benchmarks/small_data.py DATA_FOLDER [--seeds 3] [--plot FILE.png]
 
 DATA_FOLDER has a folder for each of `SETS`, and in `small/` a sample of the larger ones' training
 rows. Test rows with a label that training lacks are left out. Runs are kept in --out, so an
