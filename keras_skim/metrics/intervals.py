@@ -62,8 +62,3 @@ def chance_of_lead(
 
     leads = np.bincount(groups, first.astype(float) - second)
     return float(bdtr((leads < 0).sum(), np.count_nonzero(leads), 0.5))
-
-
-def mean_and_error(gains: NDArray[Any]) -> tuple[float, float]:
-    """Return the mean of paired gains, and two standard errors, which a clear gain exceeds."""
-    return float(gains.mean()), float(2 * gains.std() / np.sqrt(len(gains)))
