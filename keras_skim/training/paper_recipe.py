@@ -1,6 +1,7 @@
 """The paper's recipe: its architecture and its stages, in order."""
 
 from keras_skim.conversion.skim_file import round_tables
+from keras_skim.data.rows import Rows
 from keras_skim.data.splits import Splits
 from keras_skim.models import add_gate, frozen_trunk
 from keras_skim.options import Options
@@ -19,15 +20,13 @@ def paper_recipe(data: Splits, vocabulary: Vocabulary, options: Options) -> Trai
     reader = new_bilstm(vocabulary, data, settings.PAPER_READER, options)
     model_train, decision_train = data.hold_out_examples(settings.PAPER_GATE_SHARE, options.seed)
 
+    def fit_both(examples: Rows, stage: str) -> None:
+        for model in (skim, reader):
+            flags = examples.flags(data.labels)
+            model.fit(examples.texts, flags, data.valid, stop_on="accuracy", stage=stage)
+
     # Train both models on 80% of the sentences.
-    for model in (skim, reader):
-        model.fit(
-            model_train.texts,
-            model_train.flags(data.labels),
-            data.valid,
-            stop_on="accuracy",
-            stage="on 80%",
-        )
+    fit_both(model_train, "on 80%")
 
     # Their mistakes on the other 20% teach the decision network, which is then fixed.
     head = trunk = None
@@ -37,15 +36,7 @@ def paper_recipe(data: Splits, vocabulary: Vocabulary, options: Options) -> Trai
         trunk = frozen_trunk(skim.model)
 
     # Tune both models on everything.
-    everything = data.examples()
-    for model in (skim, reader):
-        model.fit(
-            everything.texts,
-            everything.flags(data.labels),
-            data.valid,
-            stop_on="accuracy",
-            stage="on all",
-        )
+    fit_both(data.examples(), "on all")
 
     skim.calibrate(data.valid)
     gated = add_gate(skim.model, head, trunk, skim.task)
