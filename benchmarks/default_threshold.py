@@ -16,6 +16,7 @@ import numpy as np
 from small_data import SETS, small_set
 
 import keras_skim
+from keras_skim.evaluation.scoring import labelled_outcomes
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.rules import Within
 
@@ -57,7 +58,7 @@ def main() -> None:
         if not model.exists():
             keras_skim.fit(train.texts, train.labels).save(model)
         cascade = keras_skim.Cascade.load(model)
-        figures = simulate(cascade.outcomes(test), len(train), cascade.skim.threshold)
+        figures = simulate(labelled_outcomes(cascade, test), len(train), cascade.skim.threshold)
         table[f"{name}, {len(train)}"] = figures
     table["Mean"] = list(np.mean(list(table.values()), 0))
     print(f"| Data, rows | {' | '.join(TITLES)} |\n|---{'|---' * len(TITLES)}|")

@@ -10,6 +10,7 @@ import numpy as np
 from arguments import model_and_rows
 
 from keras_skim import Cascade
+from keras_skim.evaluation.scoring import labelled_outcomes
 from keras_skim.metrics.tradeoff import TradeOff
 from keras_skim.policy.promise import threshold_for_promise
 
@@ -19,7 +20,7 @@ TRIALS = 10_000
 def main() -> None:
     """Print a Markdown table with a row for each loss and number of rows."""
     model, test = model_and_rows(__doc__)
-    world = Cascade.load(model).outcomes(test).trade_off
+    world = labelled_outcomes(Cascade.load(model), test).trade_off
 
     print("| `--max-loss` | Rows | Promise broken | Mean share escalated |\n|---|---|---|---|")
     rng = np.random.default_rng(0)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from keras_skim.errors import ServerRefusedError, SkimError
 
 if TYPE_CHECKING:
-    from keras_skim.api import fit
+    from keras_skim.api import fit, read_data
+    from keras_skim.data.rows import DataSet, Rows
     from keras_skim.estimator import SkimClassifier
     from keras_skim.evaluation.result import Evaluation
     from keras_skim.runtime.cascade import Cascade
@@ -19,18 +20,24 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Cascade",
+    "DataSet",
     "Evaluation",
     "Result",
+    "Rows",
     "ServerRefusedError",
     "SkimClassifier",
     "SkimError",
     "fit",
+    "read_data",
 ]
 _HOMES = {
     "Cascade": "runtime.cascade",
     "Evaluation": "evaluation.result",
     "Result": "runtime.results",
     "fit": "api",
+    "read_data": "api",
+    "DataSet": "data.rows",
+    "Rows": "data.rows",
     "SkimClassifier": "estimator",
 }
 

@@ -1,14 +1,16 @@
-"""Training from Python."""
+"""Reading a data set and training on it, from Python."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 from keras_skim.data.descriptions import descriptions_of
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.data.rows import DataSet, Rows, Unlabelled
 from keras_skim.data.sources import cells_of, from_columns, load, load_unlabelled, tell_skipped
+from keras_skim.data.splits import split
 from keras_skim.errors import SkimError, require_tensorflow, wrong_type
 from keras_skim.evaluation.result import Evaluation
 from keras_skim.options import Options
@@ -19,6 +21,35 @@ from keras_skim.terminal import note
 from keras_skim.training.prepare.plan import prepare, with_parts
 
 Columns = tuple[Iterable[Any], Iterable[Any]]
+
+
+def read_data(
+    source: str | Path | Sequence[str | Path], *, split_seed: int | None = None, **options: Any
+) -> DataSet:
+    """Read labelled texts, as the `train` command does.
+
+    Args:
+        source: A file, a folder, `sst` or `tfds:NAME`, or a list of them to read as one.
+        split_seed: If it is given, whichever of `valid` and `test` the source lacks is held out
+            of `train` with this seed. Near-copies stay together, and no text is in two parts.
+        **options: Those of `ReadOptions`, such as `text_column` or `encoding`.
+
+    Raises:
+        SkimError: If the source cannot be read or is ambiguous, or no row is usable.
+
+    >>> read_data("keras_skim/data/starter.csv").labels
+    ['negative', 'positive']
+    """
+    known = [field.name for field in fields(ReadOptions)]
+    if unknown := [name for name in options if name not in known]:
+        raise SkimError(f"There is no option {unknown[0]}. There are {', '.join(known)}.")
+    tell_skipped(data := load(source, ReadOptions(**options)))
+    if split_seed is None:
+        return data
+    parts = split(data, split_seed)
+    return replace(
+        data, train=parts.train, valid=parts.valid, test=parts.test, phrases=parts.phrases
+    )
 
 
 def fit(
@@ -122,7 +153,8 @@ def fit_data(
     settings = cascade.info.settings | {"label_separator": reading.label_separator}
     settings["text_columns"] = list(data.text_columns)
     extras = {**cascade.files.extras, **report_files(evaluation, commands)}
-    return cascade.changed(info=replace(cascade.info, settings=settings), extras=extras), evaluation
+    files = replace(cascade.files, info=replace(cascade.info, settings=settings), extras=extras)
+    return Cascade.from_files(files, cascade.reader), evaluation
 
 
 def _part(name: str, columns: object, reading: ReadOptions, multilabel: bool) -> DataSet | None:

@@ -59,11 +59,13 @@ def calibrate(
     from keras_skim.policy.rules import threshold_name
     from keras_skim.policy.targets import target_lines
     from keras_skim.runtime.cascade import Cascade
-    from keras_skim.runtime.folder import write_model
+    from keras_skim.runtime.folder import with_extras, write_model
     from keras_skim.runtime.manifest import SEEN
+    from keras_skim.runtime.recalibration import recalibrated
 
     old = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
-    old = old.changed(extras=old.extras((SEEN,)))  # The folder may change while DATA is read.
+    # Read seen.json now, since the folder may change while DATA is read.
+    old = Cascade.from_files(with_extras(old.files, [SEEN]), old.reader)
     rule = Rule.for_saved_model(
         old.info.threshold_rule.rule, old.skim.threshold, data is not None, options
     )
@@ -72,9 +74,13 @@ def calibrate(
         if are_test_rows:
             note("Using the test rows. From now on, measure the model on other rows.")
     else:
-        texts = [] if data is None else calibration_texts(data, old.reading(reading))
+        texts = (
+            []
+            if data is None
+            else calibration_texts(data, reading.for_model(old.labels, old.settings))
+        )
         rows = Rows(texts, [""] * len(texts))
-    new = old.under(rule, rows, unseen)
+    new = Cascade.from_files(recalibrated(old, rule, rows, unseen), old.reader)
     write_model(checked_path(model), new.files, replacing=old.info)
 
     lines = target_lines(new.policy.targets) if rule.targets else []

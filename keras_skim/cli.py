@@ -144,7 +144,9 @@ def held_out_rows(data: str, reading: ReadOptions, cascade: "Cascade") -> tuple[
     """Read the test rows, or else the validation rows, or else all. Tell if they are test rows."""
     from keras_skim.data.sources import load, tell_skipped
 
-    source = load(data, cascade.reading(reading), cascade.policy.multilabel)
+    source = load(
+        data, reading.for_model(cascade.labels, cascade.settings), cascade.policy.multilabel
+    )
     tell_skipped(source)
     return source.test or source.valid or source.train, bool(source.test)
 

@@ -52,6 +52,7 @@ def evaluate(
 
     If DATA has training and test parts, only the test rows are used.
     """
+    from keras_skim.evaluation import measure
     from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
     from keras_skim.report.commands import Commands
     from keras_skim.report.page import write_report
@@ -65,9 +66,9 @@ def evaluate(
     cascade = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
     commands = Commands(checked_path(model))
     rows, _ = cli.held_out_rows(data, reading, cascade)
-    checked = evaluation = cascade.evaluate_rows(rows)
+    checked = evaluation = measure.evaluate(cascade, rows)
     if use == "skim" and min_accuracy:
-        checked = cascade.calibrate(threshold=ESCALATE_NOTHING).evaluate_rows(rows)
+        checked = measure.evaluate(cascade.calibrate(threshold=ESCALATE_NOTHING), rows)
     failure = failure_lines(checked, min_accuracy or 0)
     if json:
         print(dumps(evaluation.figures), flush=True)

@@ -115,7 +115,7 @@ def predict(
         from keras_skim.bulk.jobs import Asked
         from keras_skim.bulk.run import answer_files
 
-        asked = Asked(cascade.reading(reading), use, json, scores)
+        asked = Asked(reading.for_model(cascade.labels, cascade.settings), use, json, scores)
         counts = answer_files(cascade, inputs, asked, output, ray, overwrite)
     if counts["fallbacks"]:
         note(

@@ -63,7 +63,7 @@ def suggest(
     sources, excluded = matching_sources(texts), matching_sources(exclude)
     check_not_inputs([target := checked_target(output, overwrite)], sources + excluded)
     cascade = Cascade.load(model)
-    traffic = Traffic(count, cascade.reading(reading))
+    traffic = Traffic(count, reading.for_model(cascade.labels, cascade.settings))
     for source in sources:
         traffic.add(source)
     for source in excluded:

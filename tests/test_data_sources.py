@@ -10,9 +10,11 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from conftest import save_csv, toy_rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import keras_skim
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import Rows, names_of
 from keras_skim.data.sources import (
@@ -291,3 +293,17 @@ def test_a_title_and_a_description_need_the_users_choice():
         load(DATA / "ag_news" / "sample.csv")
     rows = load(DATA / "ag_news" / "sample.csv", ReadOptions("3")).train
     assert (len(rows), set(rows.labels)) == (400, {"1", "2", "3", "4"})
+
+
+def test_read_data_takes_reading_options_and_holds_out_the_missing_parts(tmp_path):
+    texts, labels = toy_rows(300)
+    path = save_csv(tmp_path / "toy.csv", texts, labels)
+    whole = keras_skim.read_data(path, text_column="text")
+    assert (whole.train.texts, whole.train.labels) == (texts, labels)
+    assert (whole.labels, whole.valid, whole.test) == (["blame", "praise", "question"], None, None)
+    data = keras_skim.read_data(path, split_seed=0)
+    assert data.valid
+    assert data.test
+    assert sorted((data.train + data.valid + data.test).texts) == sorted(texts)
+    with pytest.raises(SkimError, match="no option colour"):
+        keras_skim.read_data(path, colour="red")

@@ -52,7 +52,9 @@ def test_copies_of_the_rows_do_not_narrow_the_intervals(released):
 def test_labels_are_split_as_in_training_and_one_that_the_model_lacks_spoils_its_row(tmp_path):
     cascade = Cascade.load(shutil.copytree(MULTILABEL, tmp_path / "model"))
     settings = cascade.info.settings | {"label_separator": "+"}
-    cascade = cascade.changed(info=replace(cascade.info, settings=settings))
+    cascade = Cascade.from_files(
+        replace(cascade.files, info=replace(cascade.info, settings=settings))
+    )
     texts = ["I was charged twice, and the app is slow."] * 2
     evaluation = cascade.evaluate(texts, ["billing+speed", "billing+speed+tone"])
     assert [row.labels for row in evaluation.mistakes] == [["billing", "speed", "tone"]]

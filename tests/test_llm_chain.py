@@ -52,7 +52,7 @@ def test_only_unsure_texts_reach_the_llm_and_the_encoder_answers_when_it_is_down
     assert agreement(results) > agreement(without)
 
     never = replace(cascade.info, policy=cascade.policy.with_llm_threshold(2))
-    expected = cascade.changed(info=never).predict(TEXTS)
+    expected = Cascade.from_files(replace(cascade.files, info=never), cascade.reader).predict(TEXTS)
     for row in asked:
         expected[row].source = "fallback"
     assert without == expected

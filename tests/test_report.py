@@ -15,6 +15,7 @@ from keras_skim.data.rows import Rows
 from keras_skim.data.sources import STARTER, load
 from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.measure import measure
+from keras_skim.evaluation.scoring import labelled_outcomes
 from keras_skim.report.commands import Commands
 from keras_skim.report.page import report_files, write_report
 from keras_skim.report.problems import problems, weakest_labels
@@ -28,7 +29,7 @@ COMMANDS = Commands(Path("model"))
 def measured(cascade, rows, **context):
     key = AnswerKey(rows, cascade.labels, cascade.policy.multilabel)
     blind = Rows(rows.texts, cascade.labels[:1] * len(rows))
-    return measure(cascade, key, cascade.outcomes(blind), **context)
+    return measure(cascade, key, labelled_outcomes(cascade, blind), **context)
 
 
 def page_of(evaluation):

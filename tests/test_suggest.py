@@ -145,7 +145,9 @@ def test_labelled_texts_and_their_near_copies_are_never_suggested(toy):
     labelled = ["Book me a taxi to the airport", "Is it going to rain in Leeds?"]
     unlabelled = ["Play some jazz", "Turn the lights off"]
     seen = Seen().with_labelled(labelled).adding(train=labelled + unlabelled)
-    cascade = toy.changed(extras={"seen.json": seen.content()})
+    cascade = Cascade.from_files(
+        replace(toy.files, extras={"seen.json": seen.content()}), toy.reader
+    )
     copies = ["book me a TAXI to the airport!", "Hi, book me a taxi to the airport"]
     texts = [*copies, "is it going to rain in leeds", *unlabelled, "play some jazz!", "Good night"]
     found = cascade.suggest(texts, 50, exclude=["good night."])

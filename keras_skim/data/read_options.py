@@ -1,7 +1,8 @@
 """What a user can say about a file, in place of leaving it to be found."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from keras_skim.errors import SkimError
 
@@ -56,6 +57,17 @@ class ReadOptions:
                 raise SkimError(
                     f"--encoding cannot be {self.encoding!r}. Give a name such as cp1252 or utf-16."
                 ) from error
+
+    def for_model(self, labels: list[str], settings: Mapping[str, Any]) -> Self:
+        """Fill in the options, so that new rows are read as a model's training rows were."""
+        # A model that keeps `IT` and `it` apart needs them kept apart in new rows too.
+        apart = len({label.casefold() for label in labels}) < len(labels)
+        return replace(
+            self,
+            keep_label_case=self.keep_label_case or apart,
+            label_separator=self.label_separator or settings.get("label_separator"),
+            usual_text_columns=tuple(settings.get("text_columns", ())),
+        )
 
     @property
     def joins_labels(self) -> bool:

@@ -133,3 +133,8 @@ class DataSet:
     skipped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     text_columns: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels of the training rows, in sorted order."""
+        return sorted(self.train.counts())

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Protocol, get_args
+from typing import Any, get_args
 
 import numpy as np
 
+from keras_skim.data.rows import Rows
 from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.by_label import label_figures, share
 from keras_skim.evaluation.costs import microseconds
 from keras_skim.evaluation.llm_figures import llm_figures
+from keras_skim.evaluation.model import Model
 from keras_skim.evaluation.result import Evaluation, Example, Figures
+from keras_skim.evaluation.scoring import outcomes_of, with_llm_answers
 from keras_skim.metrics.classes import Counts
 from keras_skim.metrics.confidence import calibration_error, confidence_buckets
 from keras_skim.metrics.intervals import (
@@ -25,23 +28,20 @@ from keras_skim.policy.answers import Answers
 from keras_skim.policy.familiarity import UNFAMILIAR
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import READER_ALONE, Policy
-from keras_skim.readers import FunctionReader, Reader
+from keras_skim.readers import FunctionReader, LLMReader
 
 _OTHER_SHARES = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
 
 
-class Model(Protocol):
-    """What is used of a `Cascade`, which calls this module and so cannot be imported by it."""
-
-    labels: list[str]
-    reader: Reader
-
-    @property
-    def files(self) -> Any:
-        """The model's files, with the `info` of `model.json`."""
-
-    def predict(self, texts: list[str], use: Use) -> object:
-        """Answer texts."""
+def evaluate(model: Model, rows: Rows) -> Evaluation:
+    """Run a model on labelled rows, and measure it."""
+    key = AnswerKey(rows, model.labels, model.policy.multilabel)
+    cautions = model.seen.cautions(rows.texts)
+    outcomes = outcomes_of(model, rows.texts)
+    if model.policy.llm and model.reader.llm:
+        outcomes = with_llm_answers(outcomes, LLMReader(model.reader.llm), outcomes.wants_llm)
+    from_log = model.files.info.settings.get("from_log", False)  # Then so are these, most likely.
+    return measure(model, key, outcomes, warnings=cautions, model_labelled=from_log)
 
 
 def measure(

@@ -12,25 +12,21 @@ from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.errors import ServerRefusedError, SkimError, checked_path, wrong_type
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.options import DEFAULT_LLM_LIMIT, TextFunction, Use, check_choice
-from keras_skim.policy.answers import Answers, Scores
-from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.answers import Answers
 from keras_skim.policy.policy import Policy
-from keras_skim.policy.task import Truth, several
-from keras_skim.readers import KINDS, FunctionReader, LLMReader, Reader, RemoteReader
+from keras_skim.policy.task import several
+from keras_skim.readers import KINDS, FunctionReader, Reader, RemoteReader
 from keras_skim.readers.chat_classifier import connect
 from keras_skim.readers.none import NoReader
 from keras_skim.runtime import folder
 from keras_skim.runtime.escalation import Escalation
 from keras_skim.runtime.manifest import SEEN, TRAINING_FILES, ModelFiles, ModelInfo, damaged
-from keras_skim.runtime.outdated import marked_reports
 from keras_skim.runtime.results import LLM, Result, results_of
-from keras_skim.runtime.skim_file import SkimFile, calibrated, open_skim
+from keras_skim.runtime.skim_file import SkimFile, open_skim
 
 if TYPE_CHECKING:  # Importing these takes time that `predict` need not spend.
-    from keras_skim.data.rows import Rows
     from keras_skim.evaluation.result import Evaluation
     from keras_skim.network.llm import LLMClient
-    from keras_skim.policy.calibration import Rule
     from keras_skim.policy.seen import Seen
     from keras_skim.suggestion.results import Suggestions
     from keras_skim.suggestion.traffic import Texts
@@ -61,7 +57,6 @@ class Cascade:
         self._has_llm = "deadline" in skim.info  # Only such a file tells clients to wait longer.
         self.has_reader = not isinstance(reader, NoReader)
         self._files: ModelFiles | None = None
-        self._origin: Path | None = None
 
     @classmethod
     def from_files(
@@ -125,7 +120,6 @@ class Cascade:
         own = None if reader is None else FunctionReader(reader, labels, multilabel)
         cascade = cls.from_files(files, own, connect(llm_url, llm_limit))
         _check_together(cascade.skim, info, path)
-        cascade._origin = path.absolute()
         return cascade
 
     def predict(
@@ -190,7 +184,7 @@ class Cascade:
         from keras_skim.suggestion.pipeline import suggest
         from keras_skim.suggestion.traffic import Traffic
 
-        traffic = Traffic(count, self.reading())
+        traffic = Traffic(count, AUTOMATIC.for_model(self.labels, self.settings))
         traffic.add(texts)
         traffic.exclude(exclude)
         return suggest(self, traffic)
@@ -209,21 +203,11 @@ class Cascade:
         {'skim': 1.0, 'reader': 1.0, 'cascade': 1.0, 'reader_alone': 1.0}
         """
         from keras_skim.data.sources import from_columns, tell_skipped
+        from keras_skim.evaluation.measure import evaluate
 
-        reading = self.reading(ReadOptions(label_separator=label_separator))
+        reading = ReadOptions(label_separator=label_separator).for_model(self.labels, self.settings)
         tell_skipped(data := from_columns(texts, labels, reading, self.policy.multilabel))
-        return self.evaluate_rows(data.train)
-
-    def evaluate_rows(self, rows: "Rows") -> "Evaluation":
-        """Do what `evaluate` does, given rows that have been read."""
-        from keras_skim.evaluation.answer_key import AnswerKey
-        from keras_skim.evaluation.measure import measure
-
-        key = AnswerKey(rows, self.labels, self.policy.multilabel)
-        cautions = self.seen.cautions(rows.texts)
-        outcomes = self._outcomes(rows.texts, np.zeros(len(rows), int))  # The key has the truth.
-        from_log = self.info.settings.get("from_log", False)  # Then these rows are likely one too.
-        return measure(self, key, outcomes, warnings=cautions, model_labelled=from_log)
+        return evaluate(self, data.train)
 
     def calibrate(
         self,
@@ -254,6 +238,7 @@ class Cascade:
         from keras_skim.data.rows import Rows
         from keras_skim.data.sources import cells_of, from_columns
         from keras_skim.policy.calibration import Rule
+        from keras_skim.runtime.recalibration import recalibrated
 
         rule = Rule.for_saved_model(
             self.info.threshold_rule.rule, self.skim.threshold, texts is not None, options
@@ -261,64 +246,20 @@ class Cascade:
         cells = [] if texts is None else cells_of(texts, "texts")
         if not rule.needs_labels:
             cells = [text for text in cells if text.strip()]
-            return self.under(rule, Rows(cells, [""] * len(cells)), unseen)
-        if labels is None:
+            rows = Rows(cells, [""] * len(cells))
+        elif labels is None:
             raise SkimError(
                 "This needs the texts' labels. Without any, use escalate, or max_loss with "
                 "no_labels=True."
             )
-        data = from_columns(cells, labels, self.reading(), self.policy.multilabel)
-        return self.under(rule, data.train, unseen)
-
-    def under(self, rule: "Rule", rows: "Rows", unseen: bool = False) -> "Cascade":
-        """Do what `calibrate` does, given a checked rule and rows."""
-        from keras_skim.policy.calibration import calibrate
-        from keras_skim.runtime.llm_answers import for_calibration
-
-        seen = self.seen
-        if rows:
-            rows = rows.take(seen.usable(rows.texts, rule, unseen))
-        rows, promise = rule.divided(rows, self.labels, self.policy)
-        if rule.needs_labels:
-            outcomes, seen = self.outcomes(rows, ask_llm=False), seen.with_labelled(rows.texts)
         else:
-            read = rule.needs_reader or rule.llm_share is not None
-            outcomes = self._outcomes(rows.texts, np.zeros(len(rows), int), read, False)
-        parts = [seen.with_fair_gates(outcomes)]
-        parts += [self.outcomes(promise, ask_llm=False)] if promise else []
-        if self.policy.llm and self.reader.llm and rule.needs_reader:
-            parts = for_calibration(parts, self.reader.llm, rule.needs_labels)
-        done = calibrate(rule, self.labels, *parts)
-        if done.shortfalls:
-            raise SkimError(f"{done.shortfalls[0]} Nothing was changed.")
-        files = calibrated(self.files, done)
-        extras = dict(files.extras) | marked_reports(files.extras, files.info)
-        if rows:
-            extras[SEEN] = seen.after(done).content()
-        return self.changed(info=files.info, skim=files.skim, extras=extras)
-
-    def outcomes(self, rows: "Rows", role: str = "calibration", ask_llm: bool = True) -> Outcomes:
-        """Run both models on labelled rows. `role` names the rows in an error."""
-        from keras_skim.data.splits import match_labels
-
-        matched = match_labels(rows, self.labels, role, self.policy.multilabel)
-        return self._outcomes(rows.texts, matched.truth(self.labels), ask_llm=ask_llm)
-
-    def reading(self, given: ReadOptions = AUTOMATIC) -> ReadOptions:
-        """Return the options that read new rows as the training rows were read."""
-        # A model that keeps `IT` and `it` apart needs them kept apart in new rows too.
-        apart = len({label.casefold() for label in self.labels}) < len(self.labels)
-        settings = self._files.info.settings if self._files else {}  # A skim file records none.
-        separator = given.label_separator or settings.get("label_separator")
-        given = replace(given, usual_text_columns=tuple(settings.get("text_columns", ())))
-        return replace(
-            given, keep_label_case=given.keep_label_case or apart, label_separator=separator
-        )
+            reading = AUTOMATIC.for_model(self.labels, self.settings)
+            rows = from_columns(cells, labels, reading, self.policy.multilabel).train
+        return Cascade.from_files(recalibrated(self, rule, rows, unseen), self.reader)
 
     def save(self, path: str | Path) -> None:
         """Write a model folder. A loaded model's reports, which quote texts, are not copied."""
-        extras = self.extras(TRAINING_FILES) | dict(self.files.extras)
-        folder.write_model(checked_path(path), replace(self.files, extras=extras))
+        folder.write_model(checked_path(path), folder.with_extras(self.files, TRAINING_FILES))
 
     @property
     def files(self) -> ModelFiles:
@@ -336,31 +277,21 @@ class Cascade:
         return self.files.info
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """The options that it was trained with. A skim file by itself records none."""
+        return self._files.info.settings if self._files else {}
+
+    @property
     def seen(self) -> "Seen":
         """The record of the texts that the model has used. A deployed folder has an empty one."""
         from keras_skim.policy.seen import Seen
 
-        return Seen.read(self.extras((SEEN,)).get(SEEN), self.policy)
+        return Seen.read(folder.with_extras(self.files, [SEEN]).extras.get(SEEN), self.policy)
 
     @property
     def stale(self) -> bool:
         """Whether a server's last answer came from another model than this one."""
         return isinstance(self.reader, RemoteReader) and self.reader.stale
-
-    def extras(self, names: tuple[str, ...]) -> dict[str, bytes]:
-        """Return those of the named optional files that the model has, in memory or on disk."""
-        stored = folder.read_files(self._origin, names) if self._origin else {}
-        if self._origin and folder.saved_training_id(self._origin) != self.info.training_id:
-            stored = {}
-        return stored | {
-            name: self.files.extras[name] for name in names if name in self.files.extras
-        }
-
-    def changed(self, **parts: Any) -> "Cascade":
-        """Return the cascade with other parts of its `ModelFiles`, and the same running reader."""
-        cascade = Cascade.from_files(replace(self.files, **parts), self.reader)
-        cascade._origin = self._origin
-        return cascade
 
     def close(self) -> None:
         """Close the connections to the server, if there is one."""
@@ -369,7 +300,7 @@ class Cascade:
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the model's files, and a reader function. An LLM's address and key stay behind."""
         function = self.reader if isinstance(self.reader, FunctionReader) else None
-        return Cascade.from_files, (self.files, function)
+        return Cascade.from_files, (replace(self.files, folder=None), function)
 
     def __enter__(self) -> Self:
         return self
@@ -400,31 +331,6 @@ class Cascade:
             for result, hard in zip(results, answers.escalate.tolist(), strict=True):
                 result.escalate = bool(hard)
         return results
-
-    def _outcomes(
-        self, texts: list[str], truth: Truth, read: bool = True, ask_llm: bool = True
-    ) -> Outcomes:
-        """Run the skim file and, with `read`, the reader. Otherwise its scores are left empty.
-
-        With `ask_llm`, an LLM behind the reader gets the texts that the reader is unsure of.
-        """
-        from keras_skim.readers.cached import CachedReader
-        from keras_skim.runtime.llm_answers import with_answers
-
-        policy, reader, scores = self.policy, self.reader, Scores(np.zeros((0, 0)))
-        if not texts:
-            return Outcomes(texts, truth, scores, scores, np.zeros(0), policy)
-        if read:
-            cached = reader if isinstance(reader, CachedReader) else CachedReader(reader)
-            scores = cached.assess(texts)
-        skimmed = self.skim(texts)
-        logits, familiar = policy.recovered(skimmed.scores, skimmed.familiarity)
-        outcomes = Outcomes(
-            texts, truth, policy.as_scores(logits), scores, skimmed.gate, policy, familiar
-        )
-        if ask_llm and policy.llm and reader.llm:
-            return with_answers(outcomes, LLMReader(reader.llm), outcomes.wants_llm)
-        return outcomes
 
 
 def load_for(texts: Sequence[str], use: Use, path: str | Path) -> Cascade:

@@ -13,6 +13,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import replace
 from io import BufferedReader
 from pathlib import Path
 
@@ -65,7 +66,17 @@ def read_model(folder: Path, extras: Iterable[str] = (), keep_reader: bool = Tru
             raise damaged(folder, f"{name} is missing")
         if found[name] != checksum:
             raise damaged(folder, f"{name} is not the file that {MANIFEST} describes")
-    return ModelFiles(info, files.pop(SKIM), files.pop(READER, b""), files)
+    return ModelFiles(info, files.pop(SKIM), files.pop(READER, b""), files, folder.absolute())
+
+
+def with_extras(model: ModelFiles, names: Iterable[str]) -> ModelFiles:
+    """Add the named optional files from the model's folder, unless it now holds another model."""
+    if model.folder is None:
+        return model
+    stored = read_files(model.folder, names)
+    if saved_training_id(model.folder) != model.info.training_id:
+        return model
+    return replace(model, extras=stored | dict(model.extras))
 
 
 def read_files(folder: Path, names: Iterable[str]) -> dict[str, bytes]:

@@ -57,12 +57,18 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class ModelFiles:
-    """A model in memory. `extras` are optional files, by name."""
+    """A model in memory.
+
+    Attributes:
+        extras: Optional files, by name.
+        folder: Where it was read from. More optional files may be there.
+    """
 
     info: ModelInfo
     skim: bytes = field(repr=False)
     reader: bytes = field(repr=False)
     extras: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    folder: Path | None = field(default=None, compare=False)
 
     def contents(self) -> dict[str, bytes]:
         """Return every file of the folder, by name."""

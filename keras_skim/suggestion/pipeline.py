@@ -5,10 +5,11 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
+from keras_skim.evaluation.model import Model
 from keras_skim.suggestion.grouping import poorly_fitting_groups, typical_words
 from keras_skim.suggestion.results import Group, Suggestion, Suggestions
 from keras_skim.suggestion.selection import by_usefulness, first_distinct, first_of_each
-from keras_skim.suggestion.signals import Model, signals_of
+from keras_skim.suggestion.signals import signals_of
 from keras_skim.suggestion.traffic import Traffic
 from keras_skim.terminal import note
 

@@ -1,38 +1,22 @@
 """What a model can tell about unlabelled texts without calling an LLM, a function or a server."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from keras_skim.evaluation.model import Model
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.answers import Answers, Scores
 from keras_skim.policy.policy import Policy
-from keras_skim.policy.seen import Seen
 from keras_skim.policy.task import several
-from keras_skim.readers import BiLSTMReader, ChainReader, EncoderReader, Reader, TransformerReader
+from keras_skim.readers import BiLSTMReader, ChainReader, EncoderReader, TransformerReader
 from keras_skim.suggestion.grouping import standardized
 from keras_skim.terminal import progress
 from keras_skim.text.words import words_of
 
 _BLOCK = 256
 _DIMENSIONS, _MOST_TERMS, _MOST_WORDS = 128, 50_000, 400
-
-
-class Model(Protocol):
-    """The parts of a `Cascade` that suggesting needs."""
-
-    labels: list[str]
-    reader: Reader
-    policy: Policy
-
-    @property
-    def skim(self) -> Callable[[Sequence[str]], Answers]:
-        """The skim model."""
-
-    @property
-    def seen(self) -> Seen:
-        """The record of the texts that it has used."""
 
 
 class Signals(NamedTuple):

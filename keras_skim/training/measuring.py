@@ -8,6 +8,7 @@ from keras_skim.conversion.check import check_skim
 from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.measure import measure
 from keras_skim.evaluation.result import Evaluation, Example
+from keras_skim.evaluation.scoring import labelled_outcomes
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import UNFAMILIAR_GATE
 from keras_skim.policy.task import task_for
@@ -50,7 +51,7 @@ def measured(
         extra["must_pass"] = len(data.must_pass)
     outcomes = held
     if data.test:  # The shipped policy recognises held-out rows, which would flatter the figures.
-        outcomes = replace(cascade.outcomes(data.test, ask_llm=False), policy=held.policy)
+        outcomes = replace(labelled_outcomes(cascade, data.test), policy=held.policy)
         outcomes = plan.with_llm_answers(outcomes)
     by_teacher = data.origin != "user" and not plan.given_test
     made_up = by_teacher and data.origin == "made up"

@@ -8,13 +8,13 @@ from keras_skim.data.rows import DataSet, Rows, Unlabelled
 from keras_skim.data.sources import tell_skipped
 from keras_skim.data.splits import Splits, by_folds, by_holdout, split
 from keras_skim.errors import SkimError
+from keras_skim.evaluation.scoring import with_llm_answers
 from keras_skim.network.llm import LLMClient
 from keras_skim.options import BUILT_IN_READERS, Options, TextFunction, spelled_targets
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.pretrained.checkpoint import Checkpoint, open_checkpoint
 from keras_skim.pretrained.encoders import ENGLISH, SentenceEncoder, choose_encoder
 from keras_skim.readers.cached import CachedReader
-from keras_skim.runtime.llm_answers import with_answers
 from keras_skim.terminal import note
 from keras_skim.text.labels import label_key
 from keras_skim.training import settings
@@ -60,7 +60,7 @@ class Plan(NamedTuple):
     def with_llm_answers(self, outcomes: Outcomes) -> Outcomes:
         """Add the answers of the LLM behind the reader, if there is one, to some held-out rows."""
         llm = self.external.get("behind_reader")
-        return with_answers(outcomes, llm) if isinstance(llm, CachedReader) else outcomes
+        return with_llm_answers(outcomes, llm) if isinstance(llm, CachedReader) else outcomes
 
 
 def prepare(
