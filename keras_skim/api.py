@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from keras_skim.arguments import check_names, checked_flag
 from keras_skim.data.descriptions import descriptions_of
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.data.rows import DataSet, Rows, Unlabelled
@@ -40,9 +41,7 @@ def read_data(
     >>> read_data("keras_skim/data/starter.csv").labels
     ['negative', 'positive']
     """
-    known = [field.name for field in fields(ReadOptions)]
-    if unknown := [name for name in options if name not in known]:
-        raise SkimError(f"There is no option {unknown[0]}. There are {', '.join(known)}.")
+    check_names(options, [field.name for field in fields(ReadOptions)])
     tell_skipped(data := load(source, ReadOptions(**options)))
     if split_seed is None:
         return data
@@ -89,8 +88,7 @@ def fit(
     from keras_skim.report.summary import summary
 
     chosen = Options.from_keywords(**options)
-    if not isinstance(keep_label_case, bool):
-        raise wrong_type("keep_label_case", "True or False", keep_label_case)
+    checked_flag("keep_label_case", keep_label_case)
     if not isinstance(label_separator, str | None):
         raise wrong_type("label_separator", "a string", label_separator)
     reading = ReadOptions(keep_label_case=keep_label_case, label_separator=label_separator)

@@ -7,7 +7,7 @@ import click
 
 from keras_skim.cli import DATA_HELP, json_option, reading_options, run
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.terminal import printable
+from keras_skim.terminal import printable, shortened
 
 _EXAMPLES = 5
 
@@ -47,8 +47,7 @@ def describe(data: tuple[str, ...], json: bool, reading: ReadOptions) -> None:
     examples: dict[str, str] = {}
     for text, label in zip(read.train.texts, read.train.labels, strict=True):
         names = " + ".join(names_of(label)) or "(none)"
-        text = " ".join(text.split())
-        examples.setdefault(names, text if len(text) <= 80 else f"{text[:77]}...")
+        examples.setdefault(names, shortened(" ".join(text.split()), 80))
     lines = [
         *read.notes,
         "",

@@ -8,7 +8,7 @@ import click
 
 from keras_skim import cli
 from keras_skim.errors import checked_path
-from keras_skim.terminal import printable
+from keras_skim.terminal import printable, shortened
 
 if TYPE_CHECKING:
     from keras_skim.runtime.explanation import Explanation
@@ -42,7 +42,7 @@ def _lines(found: "Explanation") -> list[str]:
     answer = " + ".join(found.labels) or "no label"
     familiarity = "" if found.familiarity is None else f", familiarity {found.familiarity:.2f}"
     return [
-        found.text[:_TEXT_CHARS] + "..." * (len(found.text) > _TEXT_CHARS),
+        shortened(found.text, _TEXT_CHARS),
         f"  The skim model says {answer}: confidence {found.confidence:.3f}{familiarity}",
         *(
             f"  {side} {found.explained}: "

@@ -1,14 +1,12 @@
 """What a user can choose about a training run, with its defaults and its checks."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from difflib import get_close_matches
-from numbers import Integral, Real
-from os import PathLike, fspath
 from typing import Any, Literal, NamedTuple, Self, get_args
 
-from keras_skim.errors import SkimError, wrong_type
+from keras_skim import arguments
+from keras_skim.arguments import check_choice, check_names
+from keras_skim.errors import SkimError
 from keras_skim.terminal import shell_word
 
 RecipeName = Literal["default", "paper"]
@@ -21,7 +19,6 @@ DEFAULT_POOLING: Pooling = "mean+max"
 BUILT_IN_READERS = ("auto", "bilstm")
 DEFAULT_SIZE = 2_000_000
 SMALLEST_SIZE = 250_000
-_UNITS = {"": 1, "k": 1000, "m": 1000**2, "ki": 1024, "mi": 1024**2, "g": 1000**3}
 DEFAULT_REJECT = 0.05
 MOST_SYNTHETIC = 200_000
 LLM_PREFIX, DEFAULT_LLM_LIMIT = "llm:", 5_000
@@ -98,12 +95,8 @@ class Options:
     @classmethod
     def from_keywords(cls, **given: Any) -> Self:
         """Check the names and types of a user's options, and convert each to its plain type."""
-        names = [option.name for option in fields(cls)]
+        check_names(given, [option.name for option in fields(cls)])
         for name, value in given.items():
-            if name not in names:
-                close = get_close_matches(name, names, 1)
-                advice = f"Did you mean {close[0]}?" if close else f"There are {', '.join(names)}."
-                raise SkimError(f"There is no option {name}. {advice}")
             unset = value is None and getattr(cls, name, "") is None
             if name in _CONVERTERS and not unset:
                 given[name] = _CONVERTERS[name](name, value)
@@ -139,31 +132,52 @@ class Options:
             check_choice("pooling", self.pooling, get_args(Pooling))
         if self.gate is not None:
             check_choice("gate", self.gate, get_args(Gate))
-        check_operating_point(self.escalate, self.max_loss)
-        if self.reject is not None and self.unknown is None:
-            raise SkimError("--reject is the share that may get the label of --unknown. Give both.")
+        self._check_ranges()
+        self._check_combinations()
+
+    def _check_ranges(self) -> None:
+        if self.escalate is not None and not 0 <= self.escalate <= 1:
+            raise SkimError("--escalate is a fraction from 0 to 1: write 20% as 0.2.")
+        if self.max_loss is not None and not 0 < self.max_loss < 1:
+            raise SkimError(
+                "--max-loss is a fraction above 0 and below 1: write two points as 0.02."
+            )
         if self.reject is not None and not 0 < self.reject <= 0.5:
             raise SkimError("--reject is a fraction above 0, up to 0.5: write 5% as 0.05.")
-        if self.llm_share is not None:
-            check_llm_share(self.llm_share, self.escalate, self.max_loss)
+        if self.llm_share is not None and not 0 <= self.llm_share <= 1:
+            raise SkimError("--llm-share is a fraction from 0 to 1: write 10% as 0.1.")
         if self.generator != "local" and not self.generator.startswith(LLM_PREFIX):
             raise SkimError(f"--generator must be local or llm:MODEL, not {self.generator!r:.60}.")
-        if self.synthetic is not None and not 0 <= self.synthetic <= MOST_SYNTHETIC:
-            raise SkimError(f"--synthetic is a number of texts, from 0 to {MOST_SYNTHETIC:,}.")
-        if self.wants_synthetic and (self.recipe == "paper" or self.teacher == "none"):
-            raise SkimError("Synthetic texts need the default recipe, and no --teacher none.")
         if LLM_PREFIX in (*self.llms.values(), self.generator):
             raise SkimError("Name the chat model after llm:, as its API does.")
-        if (bool(self.llms) or self.generator != "local") != (self.llm_url is not None):
-            raise SkimError(
-                "llm:MODEL, as the reader, teacher or generator, goes with --llm-url, the address "
-                "of its API, such as http://127.0.0.1:8080/v1. There is no default."
-            )
+        if self.synthetic is not None and not 0 <= self.synthetic <= MOST_SYNTHETIC:
+            raise SkimError(f"--synthetic is a number of texts, from 0 to {MOST_SYNTHETIC:,}.")
         if not 0 <= self.seed < 2**31:
             raise SkimError(f"--seed must be between 0 and {2**31 - 1}.")
         if self.max_size is not None and self.max_size < SMALLEST_SIZE:
             raise SkimError(
                 f"--max-size is {self.max_size:,} bytes, and must be at least 250KB, such as 1MB."
+            )
+
+    def _check_combinations(self) -> None:
+        if self.escalate is not None and self.max_loss is not None:
+            raise SkimError("Give either --escalate or --max-loss, not both.")
+        if self.reject is not None and self.unknown is None:
+            raise SkimError("--reject is the share that may get the label of --unknown. Give both.")
+        if self.llm_share is not None and self.max_loss is not None:
+            raise SkimError(
+                "--max-loss chooses the LLM's share too. Give it or --llm-share, not both."
+            )
+        if self.escalate is not None and (self.llm_share or 0) > self.escalate:
+            raise SkimError(
+                "Only escalated texts reach the LLM, so --llm-share is at most --escalate."
+            )
+        if self.wants_synthetic and (self.recipe == "paper" or self.teacher == "none"):
+            raise SkimError("Synthetic texts need the default recipe, and no --teacher none.")
+        if (bool(self.llms) or self.generator != "local") != (self.llm_url is not None):
+            raise SkimError(
+                "llm:MODEL, as the reader, teacher or generator, goes with --llm-url, the address "
+                "of its API, such as http://127.0.0.1:8080/v1. There is no default."
             )
         if self.recipe != "paper":
             return
@@ -175,144 +189,22 @@ class Options:
             raise SkimError("The paper recipe keeps GloVe at full width: drop --max-size.")
 
 
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    """Refuse a value that is not among the choices."""
-    if not isinstance(value, str) or value not in choices:
-        raise SkimError(f"{name} must be one of {', '.join(choices)}, not {value!r:.60}.")
-
-
-def check_operating_point(escalate: float | None, max_loss: float | None) -> None:
-    """Refuse shares that are no fractions, and both ways to set the threshold at once."""
-    if escalate is not None and max_loss is not None:
-        raise SkimError("Give either --escalate or --max-loss, not both.")
-    if escalate is not None and not 0 <= escalate <= 1:
-        raise SkimError("--escalate is a fraction from 0 to 1: write 20% as 0.2.")
-    if max_loss is not None and not 0 < max_loss < 1:
-        raise SkimError("--max-loss is a fraction above 0 and below 1: write two points as 0.02.")
-
-
-def check_llm_share(share: float, escalate: float | None, max_loss: float | None) -> None:
-    """Refuse a share that is no fraction, or that another option contradicts."""
-    if not 0 <= share <= 1:
-        raise SkimError("--llm-share is a fraction from 0 to 1: write 10% as 0.1.")
-    if max_loss is not None:
-        raise SkimError("--max-loss chooses the LLM's share too. Give it or --llm-share, not both.")
-    if escalate is not None and share > escalate:
-        raise SkimError("Only escalated texts reach the LLM, so --llm-share is at most --escalate.")
-
-
-def spelled_targets(targets: Sequence[Target], labels: list[str], unknown: bool) -> list[Target]:
-    """Spell the targets' labels as a model does. With `unknown`, its last label takes none."""
-    from keras_skim.text.labels import LabelIndex  # NumPy would slow `--help`.
-
-    spelled = []
-    for target in targets:
-        if (position := LabelIndex(labels).find(target.label)) is None:
-            close = get_close_matches(target.label, labels, 8, cutoff=0)
-            raise SkimError(f"{target} names no label. There are {', '.join(map(repr, close))}.")
-        if unknown and position == len(labels) - 1:
-            raise SkimError(f"{target} names the unknown label, which --reject sets.")
-        spelled.append(target._replace(label=labels[position]))
-    return spelled
-
-
-def checked_number(name: str, value: object) -> float:
-    """Return an argument as a float, or refuse it by name."""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise wrong_type(name, "a number", value)
-    return float(value)
-
-
-def _flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool):
-        raise wrong_type(name, "True or False", value)
-    return value
-
-
-def _integer(name: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise wrong_type(name, "a whole number", value)
-    return int(value)
-
-
-def checked_llm_limit(name: str, value: object) -> int | None:
-    """Return a number of requests, or None for no limit."""
-    if (limit := None if value is None else _integer(name, value)) and limit < 0:
-        raise SkimError("--llm-limit is a number of requests: 0 or more.")
-    return limit
-
-
-def checked_size(name: str, value: object) -> int:
-    """Return bytes, or a size such as `1.5MB`, as bytes."""
-    text = value if isinstance(value, str) else f"{checked_number(name, value):f}"
-    match = re.fullmatch(r"(\d{1,12}\.?\d*|\.\d+) ?([km]i?|g|)b?", text.strip().lower())
-    if not match:
-        raise SkimError(
-            f"{name} (--{name.replace('_', '-')}) takes a size such as 1.5MB, not {text!r}."
-        )
-    return int(float(match[1]) * _UNITS[match[2]])
-
-
-def _name(name: str, value: object, expected: str = "a name or a file") -> str:
-    value = fspath(value) if isinstance(value, PathLike) else value
-    if not isinstance(value, str):
-        raise wrong_type(name, expected, value)
-    if not value.strip():
-        raise SkimError(f"{name} is empty. It must be {expected}.")
-    return value
-
-
-def _model(name: str, value: Any) -> str | TextFunction:
-    return value if callable(value) else _name(name, value, "a name, a folder or a function")
-
-
-def _label(name: str, value: object) -> str:
-    number = isinstance(value, Integral) and not isinstance(value, bool)
-    label = _name(name, str(value) if number else value, "a label").strip()
-    if "\0" in label or label.encode(errors="replace").decode() != label:
-        raise SkimError(f"{name} holds a character that no label can.")
-    return label
-
-
-def _shares(name: str, value: Any) -> dict[str, float]:
-    """Read a dict from label to share, or strings such as `hate=0.7`."""
-    if isinstance(value, Mapping):
-        pairs = list(value.items())
-    elif isinstance(value, Iterable | None):
-        pairs = [_share_of(name, x) for x in ([value] if isinstance(value, str) else value or ())]
-    else:
-        raise wrong_type(name, 'a dict from label to share, such as {"spam": 0.9}', value)
-    shares = {_label(name, label): checked_number(name, share) for label, share in pairs}
-    if len(shares) < len(pairs):
-        raise SkimError(f"--{name} names a label twice.")
-    if not all(0 <= share < 1 for share in shares.values()):
-        raise SkimError(f"--{name} takes a fraction from 0 to below 1: write 70% as 0.7.")
-    return shares
-
-
-def _share_of(name: str, value: object) -> tuple[str, float]:
-    label, equals, share = str(value).rpartition("=")
-    if not (equals and re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*", share)):
-        raise SkimError(f"--{name} takes LABEL=SHARE, such as spam=0.9, not {value!r:.60}.")
-    return label, float(share)
-
-
 _CONVERTERS: dict[str, Callable[[str, Any], Any]] = {
-    "seed": _integer,
-    "vectors": _name,
-    "escalate": checked_number,
-    "max_loss": checked_number,
-    "max_size": checked_size,
-    "reader": _model,
-    "teacher": _model,
-    "synthetic": _integer,
-    "generator": _name,
-    "unknown": _label,
-    "llm_url": _name,
-    "model_labelled": _flag,
-    "llm_share": checked_number,
-    "llm_limit": checked_llm_limit,
-    "reject": checked_number,
-    "recall": _shares,
-    "precision": _shares,
+    "seed": arguments.checked_integer,
+    "vectors": arguments.checked_name,
+    "escalate": arguments.checked_number,
+    "max_loss": arguments.checked_number,
+    "max_size": arguments.checked_size,
+    "reader": arguments.checked_model,
+    "teacher": arguments.checked_model,
+    "synthetic": arguments.checked_integer,
+    "generator": arguments.checked_name,
+    "unknown": arguments.checked_label,
+    "llm_url": arguments.checked_name,
+    "model_labelled": arguments.checked_flag,
+    "llm_share": arguments.checked_number,
+    "llm_limit": arguments.checked_llm_limit,
+    "reject": arguments.checked_number,
+    "recall": arguments.checked_shares,
+    "precision": arguments.checked_shares,
 }

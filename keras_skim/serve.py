@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
+from keras_skim.arguments import checked_size
 from keras_skim.cli import MODEL_HELP, PATH, llm_url_option, run
 from keras_skim.errors import checked_path
-from keras_skim.options import checked_size
 
 
 @click.command(short_help="Run the server that answers the hard texts.", epilog=MODEL_HELP)

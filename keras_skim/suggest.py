@@ -9,7 +9,7 @@ import click
 
 from keras_skim import cli
 from keras_skim.data.read_options import ReadOptions
-from keras_skim.terminal import command_line, note, printable
+from keras_skim.terminal import command_line, note, printable, shortened
 
 if TYPE_CHECKING:
     from keras_skim.suggestion.results import Group
@@ -94,15 +94,13 @@ def _group_lines(groups: list["Group"]) -> list[str]:
         lines += [
             f"{group.number}. {', '.join(group.words) or '(these texts share no word)'}",
             f"   {group.size:,} texts. Today {group.predicted_count:,} of them get {answer}.",
-            *(f"   - {_shortened(text)}" for text in group.examples),
+            *(
+                f"   - {shortened(' '.join(text.split()), _EXAMPLE_CHARS)}"
+                for text in group.examples
+            ),
             "",
         ]
     return lines
-
-
-def _shortened(text: str) -> str:
-    text = " ".join(text.split())
-    return text[:_EXAMPLE_CHARS] + "..." * (len(text) > _EXAMPLE_CHARS)
 
 
 if __name__ == "__main__":

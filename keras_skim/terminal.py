@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,6 +17,22 @@ _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 def printable(text: str, keep: str = "") -> str:
     """Spell out control characters, so that a user's text cannot steer the terminal."""
     return _UNSAFE.sub(lambda c: c[0] if c[0] in keep else ascii(c[0])[1:-1], text)
+
+
+def some(names: Sequence[object], limit: int = 5) -> str:
+    """List the first few for a message, and count the rest."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(str, names[:limit])) + more
+
+
+def some_quoted(names: Iterable[str], limit: int = 8) -> str:
+    """Do the same for a user's labels or texts, which are put in quotes and cut short."""
+    return some([repr(name[:60]) for name in names], limit)
+
+
+def shortened(text: str, limit: int) -> str:
+    """Cut a text after `limit` characters, and mark the cut."""
+    return text if len(text) <= limit else f"{text[:limit]}…"
 
 
 def note(message: str) -> None:

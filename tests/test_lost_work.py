@@ -21,7 +21,8 @@ from folders import contents, new_table, unpacked
 
 from keras_skim import Cascade, SkimError
 from keras_skim.policy.rules import threshold_name
-from keras_skim.runtime.folder import read_model
+from keras_skim.runtime.folder import read_model, with_extras
+from keras_skim.runtime.manifest import TRAINING_FILES
 from keras_skim.train import train
 
 SAVE = """
@@ -190,7 +191,7 @@ def test_a_loader_gets_one_whole_model_while_two_writers_take_turns(tmp_path):
         while any(writer.poll() is None for writer in writers):
             met.add(models.index(Cascade.load(folder).files))
     assert ([writer.returncode for writer in writers], met) == ([0, 0], {0, 1})
-    last = read_model(folder, ["skim.keras", "reader.keras", "seen.json"])
+    last = with_extras(read_model(folder), TRAINING_FILES)
     source = sources[models.index(replace(last, extras={}))]
-    assert last == read_model(source, ["skim.keras", "reader.keras", "seen.json"])
+    assert last == with_extras(read_model(source), TRAINING_FILES)
     assert set(contents(folder)) == set(contents(source)) - {"expected.json"}

@@ -108,8 +108,8 @@ def test_an_interrupted_labelling_resumes_and_the_cache_holds_no_text(own_cache)
     labelled(b"another reader", texts[:1])
     assert asked == [*texts, texts[0]]
     kept.write_text("not a database" * 99)
-    with pytest.raises(SkimError, match="Delete that file"):
-        labelled(b"a reader", texts)
+    # A damaged cache is made again.
+    assert labelled(b"a reader", texts[:3])[:, 0] * 3000 == pytest.approx(range(3))
 
 
 @pytest.mark.parametrize(

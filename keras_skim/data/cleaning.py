@@ -77,9 +77,3 @@ def parts_of(data: DataSet) -> dict[str, Rows]:
     """Return the parts that a data set has, by name."""
     parts = {"train": data.train, "valid": data.valid, "test": data.test}
     return {name: rows for name, rows in parts.items() if rows is not None}
-
-
-def some(names: Sequence[object], limit: int = 5) -> str:
-    """List the first few for a message, and count the rest."""
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(map(str, names[:limit])) + more

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from keras_skim.data.capture import is_capture_file
-from keras_skim.data.cleaning import PART_NAMES, join_parts, merged, some, usable
+from keras_skim.data.cleaning import PART_NAMES, join_parts, merged, usable
 from keras_skim.data.files import suffix_of
 from keras_skim.data.formats import sst
 from keras_skim.data.formats.class_folders import TABLE_SUFFIXES, class_texts, entries_of
@@ -20,6 +20,7 @@ from keras_skim.data.tables.naming import Columns
 from keras_skim.data.tables.table import Table
 from keras_skim.data.tables.verdicts import is_suggestions
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some
 from keras_skim.text.labels import label_key
 
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?|\d+")

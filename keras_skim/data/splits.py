@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.data.cleaning import some
-from keras_skim.data.rows import DataSet, Label, Rows, described_rows, names_of
+from keras_skim.data.labels.matching import match_labels
+from keras_skim.data.rows import DataSet, Label, Rows, described_rows
 from keras_skim.data.sampling import (
     Groups,
     copies,
@@ -21,6 +21,7 @@ from keras_skim.data.sampling import (
     without,
 )
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some_quoted
 from keras_skim.text.labels import LabelIndex
 
 NO_FOLD = -1  # The fold of a row that every fit learns from.
@@ -163,26 +164,6 @@ def by_holdout(data: Splits, seed: int) -> Splits:
     return data
 
 
-def match_labels(rows: Rows, labels: list[str], where: str, multilabel: bool = False) -> Rows:
-    """Spell the rows' labels as the model does. A label that training never saw is an error."""
-    index = LabelIndex(labels)
-    found = {label: index.find(label) for label in rows.counts()}
-    if unseen := sorted(label for label, position in found.items() if position is None):
-        raise SkimError(
-            f"The {where} rows have labels that training never saw: {_some(unseen)}. The known "
-            f"labels are {_some(labels)}. Correct or remove those rows, or train with them."
-        )
-    spelled = [[labels[found[name] or 0] for name in names_of(label)] for label in rows.labels]
-    if multilabel:
-        return Rows(rows.texts, [*map(tuple, spelled)], rows.origins)
-    if others := sum(len(names) != 1 for names in spelled):
-        raise SkimError(
-            f"{others:,} of the {where} rows have several labels or none, but the model gives one "
-            "label a text. Keep one label on each row, or train on rows that have several."
-        )
-    return Rows(rows.texts, [names[0] for names in spelled], rows.origins)
-
-
 def split(
     data: DataSet,
     seed: int,
@@ -201,7 +182,7 @@ def split(
         splits = _with_promise(splits, promise_rows, seed)
     splits, notes = splitter(splits, seed), []
     if rare := [label for label, count in sorted(splits.train.counts().items()) if count < 5]:
-        notes.append(f"Under 5 training rows are too few to learn or measure {_some(rare)}.")
+        notes.append(f"Under 5 training rows are too few to learn or measure {some_quoted(rare)}.")
     if (measured := len(splits.test or splits.train)) < _SMALL_HELD_OUT:
         notes.append(
             f"With only {measured} rows to measure, the figures are rough. Add rows if you can."
@@ -221,18 +202,18 @@ def _labelled(train: Rows, unknown: str | None, descriptions: Mapping[str, str])
     labels = sorted({*own, *meanings})
     if rowless := sorted(set(labels) - set(own)):
         notes.append(
-            f"With no training row, only a name or a description teaches {_some(rowless)}."
+            f"With no training row, only a name or a description teaches {some_quoted(rowless)}."
         )
     if len(labels) < 2:
         raise SkimError(
-            f"A classifier needs two labels or more, and the rows have only {_some(labels)}. "
+            f"A classifier needs two labels or more, and the rows have only {some_quoted(labels)}. "
             "Add rows of another label, or check --label-column."
         )
     # A column of ids or of free text has a new value in nearly every row.
     if len(train) >= FEWEST_ROWS_WITH_FOLDS and len(own) > train.counts().total() / 2:
         raise SkimError(
             f"The {len(train):,} rows have {len(own):,} different labels, such as "
-            f"{_some(labels[:3])}. Add rows for each label, or check --label-column."
+            f"{some_quoted(labels[:3])}. Add rows for each label, or check --label-column."
         )
     if unknown and (position := LabelIndex(labels).find(unknown)) is not None:
         labels.append(unknown := labels.pop(position))
@@ -257,7 +238,7 @@ def _with_given_parts(splits: Splits, data: DataSet) -> Splits:
         )
     if lost := sorted(set(splits.train.counts()) - set(train.counts())):
         raise SkimError(
-            f"Every training text of {_some(lost)} is also a validation or test text. "
+            f"Every training text of {some_quoted(lost)} is also a validation or test text. "
             "Give --valid and --test other rows than the training rows, or leave them out."
         )
     return replace(splits, train=train, valid=valid, test=test, notes=tuple(notes))
@@ -310,7 +291,3 @@ def _too_few() -> SkimError:
 
 def _phrases_of(phrases: Mapping[str, Rows], sentences: list[str]) -> dict[str, Rows]:
     return {text: phrases[text] for text in sentences if text in phrases}
-
-
-def _some(labels: list[str]) -> str:
-    return some([repr(label[:60]) for label in labels], limit=8)

@@ -5,10 +5,11 @@ from itertools import compress
 
 import numpy as np
 
-from keras_skim.data.cleaning import some
+from keras_skim.data.labels.matching import check_one_label_each
 from keras_skim.data.rows import Rows, names_of
 from keras_skim.errors import SkimError
 from keras_skim.metrics.tradeoff import Flags
+from keras_skim.terminal import some_quoted
 from keras_skim.text.labels import LabelIndex
 from keras_skim.text.near_copies import near_copy_groups
 
@@ -30,18 +31,15 @@ class AnswerKey:
         self.missing = [name for name, _ in counts.most_common() if known.find(name) is None]
         if counts and len(self.missing) == len(counts):
             raise SkimError(
-                f"The rows have the labels {_listed(self.missing)}, and the model has none of "
-                f"them: its labels are {_listed(labels)}. Check --label-column and the spelling."
+                f"The rows have the labels {some_quoted(self.missing)}, and the model has none of "
+                f"them: its labels are {some_quoted(labels)}. Check --label-column and the "
+                "spelling."
             )
-        names = [*map(names_of, rows.labels)]
-        if not multilabel and (others := sum(len(own) != 1 for own in names)):
-            raise SkimError(
-                f"{others:,} of the rows have several labels or none, but the model gives one "
-                "label a text. Keep one label on each row, or train on rows that have several."
-            )
+        if not multilabel:
+            check_one_label_each(rows, "the rows")
         self.rows, self.labels = rows, [*labels, *self.missing]
         self._known = known
-        self.truth = self.flags(names)
+        self.truth = self.flags([*map(names_of, rows.labels)])
         self.groups = near_copy_groups(rows.texts)
 
     def flags(self, names: Sequence[Iterable[str]]) -> Flags:
@@ -66,12 +64,8 @@ class AnswerKey:
         count = self.truth[:, -len(self.missing) :].any(1).sum()
         return [
             f"Counted as mistakes: {count:,} of the rows, whose label {lacking} "
-            f"({_listed(self.missing)})."
+            f"({some_quoted(self.missing)})."
         ]
 
     def _column(self, name: str) -> int:
         return self.labels.index(name) if (found := self._known.find(name)) is None else found
-
-
-def _listed(labels: list[str]) -> str:
-    return some([repr(label[:60]) for label in labels])

@@ -5,8 +5,8 @@ from itertools import compress
 
 import numpy as np
 
+from keras_skim.data.labels.matching import match_labels
 from keras_skim.data.rows import Rows
-from keras_skim.data.splits import match_labels
 from keras_skim.evaluation.model import Model
 from keras_skim.metrics.tradeoff import Flags
 from keras_skim.policy.answers import Scores

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from weakref import WeakValueDictionary
 
+from keras_skim.arguments import checked_llm_limit
 from keras_skim.errors import SkimError, wrong_type
 from keras_skim.network.breaker import Breaker
 from keras_skim.network.chat import Chat, Patience
@@ -19,7 +20,7 @@ from keras_skim.network.chat_messages import NoAnswerError, Question, RefusedTex
 from keras_skim.network.llm_cache import DiskCache, MemoryCache
 from keras_skim.network.llm_keys import key_headers
 from keras_skim.network.transport import Transport, checked_url
-from keras_skim.options import DEFAULT_LLM_LIMIT, checked_llm_limit
+from keras_skim.options import DEFAULT_LLM_LIMIT
 from keras_skim.terminal import note
 
 _SIDE_BY_SIDE = 8
@@ -68,7 +69,7 @@ class LLMClient:
         headers = key_headers(checked_url(url, "--llm-url"), os.environ)
         self.url, self.limit, self.sent = url, checked_llm_limit("llm_limit", limit), 0
         self.seconds: float = _LONGEST_SECONDS if mode == "training" else _SECONDS
-        self.cache = MemoryCache() if mode == "serving" else DiskCache()
+        self.cache = MemoryCache() if mode == "serving" else DiskCache("llm/answers")
         self._mode, self._transport = mode, Transport(url, headers)
         self._chats: dict[str, Chat] = {}
         self._asking: WeakValueDictionary[bytes, threading.Lock] = WeakValueDictionary()
@@ -177,7 +178,7 @@ class LLMClient:
                     return answer
                 began = time.monotonic()
                 if answer := self._request(question, batch):
-                    self.cache.put(key, answer, time.monotonic() - began)
+                    self.cache.put({key: answer}, time.monotonic() - began)
                 return answer
         except SkimError as error:
             if self._mode != "serving":

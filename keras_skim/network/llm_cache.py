@@ -1,12 +1,15 @@
-"""Where an LLM's answers are kept, so that each is paid for once. A key is a request's hash."""
+"""Where an LLM's or a teacher's answers are kept, so that each is computed or paid for once.
+
+A key is the hash of a request or of a text.
+"""
 
 import sqlite3
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from keras_skim.errors import SkimError
 from keras_skim.pretrained.cache import cache_folder
@@ -18,21 +21,22 @@ _MOST_IN_MEMORY = 50_000
 class DiskCache:
     """Answers in a file in the user's cache folder, which every run and process shares."""
 
-    def __init__(self) -> None:
-        self._path, self._lock = cache_folder() / "llm" / "answers.sqlite", threading.Lock()
+    def __init__(self, name: str) -> None:
+        self._path, self._lock = cache_folder() / f"{name}.sqlite", threading.Lock()
         self.description = (
             f"Answers are cached in {self._path.parent}. Delete that folder to clear it, if the "
             "model behind the address changes."
         )
 
-    def get(self, keys: Sequence[bytes]) -> dict[bytes, str]:
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, Any]:
         """Return the answers that it has."""
         query = "SELECT request, answer FROM answers WHERE request = ?"
         return self._use(lambda table: dict(row for k in keys for row in table.execute(query, [k])))
 
-    def put(self, key: bytes, answer: str, seconds: float) -> None:
-        """Keep an answer."""
-        self._use(lambda table: table.execute("REPLACE INTO answers VALUES (?, ?)", [key, answer]))
+    def put(self, answers: Mapping[bytes, str | bytes], seconds: float = 0) -> None:
+        """Keep some answers."""
+        query = "REPLACE INTO answers VALUES (?, ?)"
+        self._use(lambda table: table.executemany(query, answers.items()))
 
     def _use(self, action: Callable[[sqlite3.Connection], _T], rebuild: bool = True) -> _T:
         """Connect for one action, so that the file can be deleted at any time, also on Windows."""
@@ -48,7 +52,7 @@ class DiskCache:
                 self._path.unlink(missing_ok=True)
                 return self._use(action, rebuild=False)
             raise SkimError(
-                f"Cannot keep the LLM's answers in {self._path.parent} ({error}). Set "
+                f"Cannot keep the model's answers in {self._path.parent} ({error}). Set "
                 "KERAS_SKIM_CACHE to a folder that can be written."
             ) from error
 
@@ -75,9 +79,9 @@ class MemoryCache:
         time.sleep(max((seconds for _, seconds in found.values()), default=0))
         return {key: answer for key, (answer, _) in found.items()}
 
-    def put(self, key: bytes, answer: str, seconds: float) -> None:
-        """Keep an answer that took these seconds, and forget the one unused for longest."""
+    def put(self, answers: Mapping[bytes, str], seconds: float) -> None:
+        """Keep answers that took these seconds, and forget those that were unused for longest."""
         with self._lock:
-            self._answers[key] = answer, seconds
-            if len(self._answers) > _MOST_IN_MEMORY:
+            self._answers.update({key: (answer, seconds) for key, answer in answers.items()})
+            while len(self._answers) > _MOST_IN_MEMORY:
                 self._answers.popitem(last=False)

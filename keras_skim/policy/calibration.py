@@ -6,12 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from keras_skim.arguments import check_names, checked_number
+from keras_skim.data.labels.matching import match_labels
 from keras_skim.data.rows import Rows
 from keras_skim.data.sampling import distinct, hold_out
-from keras_skim.data.splits import match_labels
 from keras_skim.errors import SkimError
 from keras_skim.metrics.tradeoff import ESCALATE_EVERYTHING, ESCALATE_NOTHING
-from keras_skim.options import Options, Target, checked_number, spelled_targets
+from keras_skim.options import Options, Target
 from keras_skim.policy import chain
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import UNFAMILIAR_GATE, Policy
@@ -26,7 +27,7 @@ from keras_skim.policy.rules import (
     ThresholdRule,
     Within,
 )
-from keras_skim.policy.targets import check_rows, shortfalls, with_targets
+from keras_skim.policy.targets import check_rows, shortfalls, spelled_targets, with_targets
 
 _OPTIONS = ("threshold", "no_labels", "escalate", "max_loss", "recall", "precision", "llm_share")
 
@@ -64,8 +65,7 @@ class Rule:
         With targets alone, the model keeps its `own` rule. With `llm_share` alone, it keeps its
         `current` threshold.
         """
-        if unknown := [name for name in given if name not in _OPTIONS]:
-            raise SkimError(f"There is no option {unknown[0]}. There are {', '.join(_OPTIONS)}.")
+        check_names(given, _OPTIONS)
         threshold, no_labels = given.get("threshold"), given.get("no_labels")
         options = Options.from_keywords(**{k: v for k, v in given.items() if k not in _OPTIONS[:2]})
         rule = cls.of(options, own if isinstance(own, Share | MaxLoss) else None)

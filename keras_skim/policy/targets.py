@@ -7,6 +7,7 @@ it covers fallbacks, and outlasts a move of the threshold.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from keras_skim.options import Target
 from keras_skim.policy.familiarity import UNFAMILIAR
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import Policy
+from keras_skim.text.labels import LabelIndex
 
 # Recall only rises with the offset, so its bound is exact. Precision is tested at many offsets,
 # each of which is a chance to be lucky.
@@ -30,6 +32,19 @@ _MOVES = np.array(sorted(np.arange(-800, 801) / 25, key=abs))  # The smallest fi
 _LEAST_KEPT, _LOWERED = 2 / 3, np.linspace(0.95, 0, 20)
 _LABELS_SHOWN = 6
 _PASSES = 4  # Moving one label can take rows from another that has a target.
+
+
+def spelled_targets(targets: Sequence[Target], labels: list[str], unknown: bool) -> list[Target]:
+    """Spell the targets' labels as a model does. With `unknown`, its last label takes none."""
+    spelled = []
+    for target in targets:
+        if (position := LabelIndex(labels).find(target.label)) is None:
+            close = get_close_matches(target.label, labels, 8, cutoff=0)
+            raise SkimError(f"{target} names no label. There are {', '.join(map(repr, close))}.")
+        if unknown and position == len(labels) - 1:
+            raise SkimError(f"{target} names the unknown label, which --reject sets.")
+        spelled.append(target._replace(label=labels[position]))
+    return spelled
 
 
 def check_rows(targets: Sequence[Target], rows: dict[str, int], role: str) -> None:

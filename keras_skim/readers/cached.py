@@ -1,17 +1,15 @@
 """A cache of a reader's probabilities, so that training asks about each text once."""
 
 import hashlib
-import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 import numpy as np
 
 from keras_skim.errors import SkimError
 from keras_skim.metrics.tradeoff import Floats
+from keras_skim.network.llm_cache import DiskCache
 from keras_skim.policy.answers import Scores
-from keras_skim.pretrained.cache import cache_folder
 from keras_skim.readers.llm import LLMReader
 from keras_skim.readers.protocol import Probabilities, Reader, ReaderUnavailableError
 from keras_skim.terminal import note, progress
@@ -22,7 +20,7 @@ _MOST_UNANSWERED = 0.2
 
 
 class CachedReader(Reader):
-    """Cache a reader's probabilities by the hash of each text.
+    """Remembers a reader's probabilities for each text.
 
     A text that the reader could not answer gets even chances, which leaves it to the skim model.
     If that happens to over a fifth of the texts, it is an error.
@@ -40,11 +38,11 @@ class CachedReader(Reader):
         self.uncached, self.labels, self.llm = reader, reader.labels, reader.llm
         self.kind, self.content = getattr(reader, "kind", ""), getattr(reader, "content", b"")
         self.unanswered: set[str] = set()
-        self._path, self._even = ":memory:", np.full(len(self.labels), 0.5, np.float32).tobytes()
+        self._known: dict[str, bytes] = {}  # Each text's scores, as float32.
+        self._even = np.full(len(self.labels), 0.5, np.float32).tobytes()
+        self._disk = None
         if persistent and self.content:
-            (folder := cache_folder() / "teachers").mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._path = str(folder / f"{hashlib.sha256(self.content).hexdigest()[:32]}.sqlite")
-        self._database: sqlite3.Connection | None = None
+            self._disk = DiskCache(f"teachers/{hashlib.sha256(self.content).hexdigest()}")
 
     def read(self, texts: Sequence[str]) -> Probabilities:
         """Return the texts' probabilities."""
@@ -52,34 +50,45 @@ class CachedReader(Reader):
 
     def assess(self, texts: Sequence[str], all_scores: bool = True) -> Scores:
         """Ask the reader about the new texts, and store its answers as they come."""
-        found, last_note = self._stored(texts), time.monotonic()
-        new = [t for t in dict.fromkeys(texts) if t not in found and t not in self.unanswered]
-        before, quick = len(found), len(new) <= _BATCH and not isinstance(self.uncached, LLMReader)
-        with progress("Reading", len(new), hidden=quick) as show:
+        new = self._not_cached(texts)
+        hidden = len(new) <= _BATCH and not isinstance(self.uncached, LLMReader)
+        done, last_note = 0, time.monotonic()
+        with progress("Reading", len(new), hidden) as show:
             for answers in self._asked(new):
-                self._store(answers)
-                found |= answers
-                show(len(found) - before)
+                self._known |= answers
+                if self._disk:
+                    self._disk.put({_key(text): row for text, row in answers.items()})
+                show(done := done + len(answers))
                 if time.monotonic() - last_note > _NOTE_SECONDS:
-                    note(f"Reader: {len(found) - before:,} of {len(new):,} texts")
+                    note(f"Reader: {done:,} of {len(new):,} texts")
                     last_note = time.monotonic()
-        self._allow([text for text in new if text not in found], len(new) + before)
-        joined, count = b"".join(found.get(text, self._even) for text in texts), len(self.labels)
+        missing = [text for text in new if text not in self._known]
+        self._record_unanswered(missing, len(set(texts) - self.unanswered))
+        joined, count = (
+            b"".join(self._known.get(text, self._even) for text in texts),
+            len(self.labels),
+        )
         table = np.frombuffer(joined, np.float32).reshape(len(texts), -1)
         return Scores(table[:, :count], table[:, count] if table.shape[1] > count else None)
 
     def remember(self, texts: Sequence[str], probabilities: Floats) -> None:
         """Take these for the reader's answers, so that it is not asked about the texts."""
         rows = zip(texts, probabilities.astype(np.float32), strict=True)
-        self._store({text: row.tobytes() for text, row in rows})
+        self._known |= {text: row.tobytes() for text, row in rows}
 
     def close(self) -> None:
-        """Close the cache. Answers that were only in memory are forgotten."""
-        if self._database:
-            self._database.close()
-            self._database = None
+        """Forget the answers that are in memory."""
+        self._known.clear()
 
-    def _allow(self, missing: list[str], total: int) -> None:
+    def _not_cached(self, texts: Sequence[str]) -> list[str]:
+        """Load the texts' answers from the disk, and return the different texts that have none."""
+        new = [t for t in dict.fromkeys(texts) if t not in self._known and t not in self.unanswered]
+        if self._disk:
+            text_of = {_key(text): text for text in new}
+            self._known |= {text_of[key]: row for key, row in self._disk.get([*text_of]).items()}
+        return [text for text in new if text not in self._known]
+
+    def _record_unanswered(self, missing: list[str], total: int) -> None:
         if len(missing) > _MOST_UNANSWERED * total:
             raise SkimError(
                 f"The reader gave no answer to {len(missing):,} of {total:,} texts: it was out of "
@@ -107,32 +116,6 @@ class CachedReader(Reader):
             table = error.answered
         pairs = zip(texts, table.astype(np.float32), strict=False)
         return {text: row.tobytes() for text, row in pairs if not np.isnan(row[0])}
-
-    def _store(self, answers: dict[str, bytes]) -> None:
-        with self._connected() as database, database:
-            rows = ((_key(text), row) for text, row in answers.items())
-            database.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?)", rows)
-
-    def _stored(self, texts: Sequence[str]) -> dict[str, bytes]:
-        query = "SELECT scores FROM answers WHERE text = ?"
-        with self._connected() as database:
-            return {
-                text: row for text in texts for (row,) in database.execute(query, (_key(text),))
-            }
-
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        try:
-            if self._database is None:
-                self._database = sqlite3.connect(self._path, timeout=60)
-                table = "answers (text BLOB PRIMARY KEY, scores BLOB)"
-                self._database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
-            yield self._database
-        except sqlite3.Error as error:
-            raise SkimError(
-                f"Cannot keep the teacher's answers in {self._path} ({error}). Delete that "
-                "file, or set KERAS_SKIM_CACHE to another folder."
-            ) from error
 
 
 def _key(text: str) -> bytes:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from keras_skim.arguments import checked_number
 from keras_skim.errors import ServerRefusedError, SkimError, wrong_type
 from keras_skim.network.breaker import Breaker
 from keras_skim.network.wire import (
@@ -18,7 +19,6 @@ from keras_skim.network.wire import (
     TOKEN_VARIABLE,
     bearer_token,
 )
-from keras_skim.options import checked_number
 from keras_skim.policy.answers import Answers
 from keras_skim.readers.protocol import Probabilities, Reader, ReaderUnavailableError
 from keras_skim.text.encoding import MAX_CHARS, without_surrogates

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from keras_skim.data.cleaning import some
 from keras_skim.data.rows import Rows, names_of
 from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.result import Figures
@@ -15,6 +14,7 @@ from keras_skim.policy.seen import Seen
 from keras_skim.report.problems import quoted
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.manifest import SEEN
+from keras_skim.terminal import some
 from keras_skim.text.labels import LabelIndex
 from keras_skim.text.near_copies import near_copy_groups
 

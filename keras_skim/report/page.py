@@ -17,7 +17,7 @@ from keras_skim.report.plots import confidence_plot, trade_off_plot
 from keras_skim.report.problems import problems, weakest_labels
 from keras_skim.runtime import folder
 from keras_skim.runtime.manifest import EVALUATION_REPORT, TRAINING_REPORT, json_bytes
-from keras_skim.terminal import command_line, printable
+from keras_skim.terminal import command_line, printable, shortened
 
 _TEXT_CHARS = 400
 # A page can show these too: line breaks, tabs, and the marks that set a phrase's direction.
@@ -43,7 +43,7 @@ def report_files(evaluation: Evaluation, commands: Commands = NO_COMMANDS) -> di
         "rows": lambda count: f"{count:,} row{'s' * (count != 1)}",
         "visible": _visible,
         "sentence": lambda text: _END_OF_RIGHT_TO_LEFT.sub("\u200e", _visible(text)),
-        "shortened": lambda text: text[:_TEXT_CHARS] + "…" * (len(text) > _TEXT_CHARS),
+        "shortened": lambda text: shortened(text, _TEXT_CHARS),
         "different": _different,
         "points": points,
         "megabytes": lambda size: f"{size / 1e6:.2f} MB",

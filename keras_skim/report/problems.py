@@ -6,6 +6,7 @@ from typing import NamedTuple
 from keras_skim.evaluation.result import Evaluation, Example, Figures
 from keras_skim.policy.rules import ThresholdRecord, Within
 from keras_skim.report.commands import Commands
+from keras_skim.terminal import shortened
 
 FEWEST_ROWS = 30  # With fewer, a share near 80% is uncertain by over 15 points either way.
 _FEWEST_MISSED = 3  # One or two mistakes may be chance, or rows that were labelled wrongly.
@@ -80,7 +81,7 @@ def problems(evaluation: Evaluation, commands: Commands) -> list[Problem]:
 
 def quoted(label: str) -> str:
     """Write a label in a sentence."""
-    return f"'{label[:_NAME_CHARS]}{'…' * (len(label) > _NAME_CHARS)}'"
+    return f"'{shortened(label, _NAME_CHARS)}'"
 
 
 def _clearly_missed(label: Figures) -> bool:

@@ -6,6 +6,7 @@ from keras_skim.evaluation.result import Evaluation, Figures
 from keras_skim.policy.targets import target_lines
 from keras_skim.report.commands import NO_COMMANDS, Commands
 from keras_skim.report.problems import FEWEST_ROWS, problems, quoted
+from keras_skim.terminal import shortened
 
 _MOST_LINES = 14  # `evaluate` adds one, which says where the report is.
 _TEXT_CHARS = 200
@@ -39,7 +40,7 @@ def failure_lines(evaluation: Evaluation, min_accuracy: float) -> list[str]:
     lines = [""]
     for row in evaluation.mistakes:
         labels, answer = (" + ".join(names) or "no label" for names in (row.labels, row.answer))
-        text = row.text[:_TEXT_CHARS] + "…" * (len(row.text) > _TEXT_CHARS)
+        text = shortened(row.text, _TEXT_CHARS)
         lines.append(f"{row.origin or 'A row'}: expected {labels}, got {answer}: {text}")
     wrong = f"{len(evaluation.mistakes):,} of {evaluation.rows:,} texts were wrong"
     return [*lines, f"Failed: {wrong}. {accuracy:.2%} is below --min-accuracy {min_accuracy:g}."]

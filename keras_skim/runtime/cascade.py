@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
+from keras_skim.arguments import check_choice
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.errors import ServerRefusedError, SkimError, checked_path, wrong_type
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.options import DEFAULT_LLM_LIMIT, TextFunction, Use, check_choice
+from keras_skim.options import DEFAULT_LLM_LIMIT, TextFunction, Use
 from keras_skim.policy.answers import Answers
 from keras_skim.policy.policy import Policy
 from keras_skim.policy.task import several

@@ -44,8 +44,8 @@ _REPORT_MARKS = {
 _STAGED, _INCOMING, _LOCK = ".keras_skim-staged", ".keras_skim-incoming", ".keras_skim-lock"
 
 
-def read_model(folder: Path, extras: Iterable[str] = (), keep_reader: bool = True) -> ModelFiles:
-    """Read what it takes to run a model, and those of the `extras` that it has, as of one save.
+def read_model(folder: Path, keep_reader: bool = True) -> ModelFiles:
+    """Read what it takes to run a model, all from one save.
 
     Without `keep_reader`, the reader's file is checked and takes no memory.
     """
@@ -55,7 +55,7 @@ def read_model(folder: Path, extras: Iterable[str] = (), keep_reader: bool = Tru
             raise _no_model(folder)
         info, checksums = parse_manifest(manifest[0], folder)
         kept = [name for name in checksums if keep_reader or name != READER]
-        files = read_files(folder, [*kept, *extras])
+        files = read_files(folder, kept)
         found = {name: sha256(files[name]) for name in kept if name in files}
         if not keep_reader and (digest := _read(folder, READER, _digest)):
             found[READER] = digest[0].hex()
@@ -66,7 +66,7 @@ def read_model(folder: Path, extras: Iterable[str] = (), keep_reader: bool = Tru
             raise damaged(folder, f"{name} is missing")
         if found[name] != checksum:
             raise damaged(folder, f"{name} is not the file that {MANIFEST} describes")
-    return ModelFiles(info, files.pop(SKIM), files.pop(READER, b""), files, folder.absolute())
+    return ModelFiles(info, files.pop(SKIM), files.pop(READER, b""), folder=folder.absolute())
 
 
 def with_extras(model: ModelFiles, names: Iterable[str]) -> ModelFiles:

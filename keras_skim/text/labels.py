@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some_quoted
 
 
 def label_key(label: str) -> str:
@@ -35,7 +36,7 @@ def label_order(names: Iterable[object], labels: list[str], whose: str) -> list[
     extra = [name for name, position in zip(theirs, found, strict=True) if position is None]
     missing = [label for position, label in enumerate(labels) if position not in found]
     faults = [
-        f"{verb} {', '.join(repr(name[:60]) for name in wrong[:8])}{', ...' * (len(wrong) > 8)}"
+        f"{verb} {some_quoted(wrong)}"
         for verb, wrong in (("has", extra), ("lacks", missing))
         if wrong
     ]

@@ -11,7 +11,6 @@ from keras_skim.evaluation.result import Evaluation, Example
 from keras_skim.evaluation.scoring import labelled_outcomes
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import UNFAMILIAR_GATE
-from keras_skim.policy.task import task_for
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.terminal import note
 from keras_skim.training.label_errors import label_errors, out_of_fold_scores
@@ -93,8 +92,9 @@ def _suspects(held: Outcomes, plan: Plan) -> list[Example]:
     """Rank likely label errors, by the cascade's out-of-fold answers if every row has one."""
     data, source = plan.data, plan.source.ordinary(plan.data.unknown)
     labels = data.labels[: held.logits.shape[1]]
+    task = held.policy.task
     if data.fold_of and len(held) == len(data.train):
-        scores = task_for(data.multilabel).probabilities(held.combined)
-        return label_errors(source, data.train, scores, labels, task_for(data.multilabel))
-    scores = out_of_fold_scores(source, labels, task_for(data.multilabel))
-    return label_errors(source, source, scores, labels, task_for(data.multilabel))
+        scores = task.probabilities(held.combined)
+        return label_errors(source, data.train, scores, labels, task)
+    scores = out_of_fold_scores(source, labels, task)
+    return label_errors(source, source, scores, labels, task)

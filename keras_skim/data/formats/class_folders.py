@@ -3,13 +3,13 @@
 from collections import Counter
 from pathlib import Path
 
-from keras_skim.data.cleaning import some
 from keras_skim.data.files import TextFile, opened, suffix_of
 from keras_skim.data.formats.dialogflow import training_phrases
 from keras_skim.data.formats.mail import is_mail, mail_texts
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import Origin
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some
 
 TABLE_SUFFIXES = (
     ".csv",

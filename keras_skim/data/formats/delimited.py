@@ -8,12 +8,12 @@ from contextlib import suppress
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
-from keras_skim.data.cleaning import some
 from keras_skim.data.limits import MAX_LINE_CHARS
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.tables.headers import commonest
 from keras_skim.data.tables.table import Table, as_table, continued
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _NUL = "\0"  # No decoded text holds one, so it can stand in for any separator.

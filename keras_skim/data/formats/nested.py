@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from keras_skim.data.cleaning import PART_NAMES, some
+from keras_skim.data.cleaning import PART_NAMES
 from keras_skim.data.labels.splitting import chosen
 from keras_skim.data.limits import CELL_BYTES, check_depth, check_expansion, check_shape
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.tables.headers import LABEL_NAMES, TEXT_NAMES, is_named, is_reply, names_both
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some
 
 _EXAMPLES = frozenset({"examples", "patterns", "utterances"})  # These win over any other list.
 _TEXTS = _EXAMPLES | {"samples", "phrases", "questions", "texts", "sentences", "queries", "inputs"}

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from keras_skim.data.cells import as_cell
-from keras_skim.data.cleaning import some
 from keras_skim.data.files import TextFile, lines_of
 from keras_skim.data.formats.annotations import annotated, plain_records
 from keras_skim.data.formats.documents import records_in
@@ -16,6 +15,7 @@ from keras_skim.data.limits import check_shape
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.tables.table import Table, as_table, continued
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some
 
 _JSON = re.compile(r"""\s*+((\[\s*+)?\{|\[\s*+\[)\s*+("|'\w+': )""")
 _NESTED = {list, dict}

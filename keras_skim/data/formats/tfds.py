@@ -5,10 +5,11 @@ import sys
 from typing import Any
 
 from keras_skim.data.cells import as_cell
-from keras_skim.data.cleaning import PART_NAMES, join_parts, some, usable
+from keras_skim.data.cleaning import PART_NAMES, join_parts, usable
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import DataSet, Origin
 from keras_skim.errors import SkimError, require_tensorflow
+from keras_skim.terminal import some, some_quoted
 
 
 def read_tfds(name: str, options: ReadOptions) -> DataSet:
@@ -38,9 +39,7 @@ def read_tfds(name: str, options: ReadOptions) -> DataSet:
             raise _failure(name, error, "Try again, or pass the data as a file.") from error
     names = builder.info.features[label].names if label in classes else None
     splits, parts = list(map(str, builder.info.splits)), {}
-    notes = [
-        f"tfds:{name}: texts from the feature {some([*map(repr, texts)])}, labels from {label!r}."
-    ]
+    notes = [f"tfds:{name}: texts from the feature {some_quoted(texts)}, labels from {label!r}."]
     for part, aliases in PART_NAMES.items():
         split = next((split for split in splits if split in aliases), None)
         if split is None:

@@ -7,13 +7,13 @@ from itertools import islice
 from typing import Any
 
 from keras_skim.data.cells import as_cell
-from keras_skim.data.cleaning import some
 from keras_skim.data.files import ByteFile
 from keras_skim.data.limits import FREE_ARCHIVE_BYTES, check_expansion, check_shape
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.tables.headers import extent, names_both
 from keras_skim.data.tables.table import Table, as_table
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some_quoted
 
 _SHEET_ROWS = 1 << 20  # Excel's own limit.
 _PROBE_ROWS, _GAP_COLUMNS = 500, 100
@@ -32,12 +32,12 @@ def read_workbook(file: ByteFile, options: ReadOptions) -> Table:
     chosen = named or tables or list(sheets)
     if len(chosen) > 1:
         raise SkimError(
-            f"{name} has data on several sheets ({some([repr(title) for title in chosen])}). "
+            f"{name} has data on several sheets ({some_quoted(chosen)}). "
             "Save the one that you want as its own file, or save them in one folder as train.csv, "
             "valid.csv and test.csv."
         )
-    if others := [repr(title) for title in sheets if title != chosen[0]]:
-        notes.append(f"{name}: sheets not read: {some(others)}.")
+    if others := [title for title in sheets if title != chosen[0]]:
+        notes.append(f"{name}: sheets not read: {some_quoted(others)}.")
     return as_table(sheets[chosen[0]], name, f"xlsx, sheet {chosen[0]!r}", options, notes=notes)
 
 

@@ -4,11 +4,11 @@ from collections import Counter
 from itertools import compress
 
 from keras_skim.data.cells import EMPTY_LIST
-from keras_skim.data.cleaning import some
 from keras_skim.data.labels.splitting import FLAGS, is_missing, split_cells
 from keras_skim.data.read_options import NONE, ReadOptions
 from keras_skim.data.rows import Label
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some
 from keras_skim.text.labels import label_key
 
 

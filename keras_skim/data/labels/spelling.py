@@ -5,11 +5,12 @@ import unicodedata
 from collections import Counter
 from dataclasses import replace
 
-from keras_skim.data.cleaning import parts_of, some
+from keras_skim.data.cleaning import parts_of
 from keras_skim.data.labels.splitting import NEGATIVE, is_missing, split_cells
 from keras_skim.data.read_options import NONE, ReadOptions
 from keras_skim.data.rows import DataSet, Rows, names_of
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some_quoted
 from keras_skim.text.labels import label_key
 
 _MOST_CONFLICTS = 5
@@ -26,7 +27,7 @@ def with_labels(data: DataSet, name: str, options: ReadOptions, multilabel: bool
     notes = [*data.notes]
     if missing := [x for x in cells if is_missing(x) and options.label_separator != NONE]:
         notes.append(
-            f"Rows whose label is {some([*map(repr, missing)])} are read as having no label. If "
+            f"Rows whose label is {some_quoted(map(str, missing))} are read as having no label. If "
             "that is a class, pass --label-separator none."
         )
     split = split_cells([x for x in cells if x not in missing], options.label_separator, name)
@@ -64,9 +65,9 @@ def with_labels(data: DataSet, name: str, options: ReadOptions, multilabel: bool
         )
     notes += (_merge_note(group) for group in groups if len(group) > 1)
     notes += _conflicts(parts["train"])
-    lone = [repr(group[0][:40]) for group in groups if len(group) == counts[group[0]] == 1]
+    lone = [group[0] for group in groups if len(group) == counts[group[0]] == 1]
     if lone and max(counts.values()) > 3:
-        notes.append(f"Labels on one row only, which may be mistakes: {some(lone)}.")
+        notes.append(f"Labels on one row only, which may be mistakes: {some_quoted(lone, 5)}.")
     if none := sum(rows.labels.count(()) for rows in parts.values()):
         notes.append(f"Rows with an empty list of labels, read as having none: {none:,}.")
     train, valid, test = parts["train"], parts.get("valid"), parts.get("test")
@@ -117,5 +118,4 @@ def _merge_note(group: list[str]) -> str:
     forms = {unicodedata.normalize("NFKC", label) for label in group}
     cased = len(forms) > len(set(map(label_key, group)))
     advice = " To keep them apart, pass --keep-label-case." if cased else ""
-    spelled = some([repr(other) for other in others])
-    return f"The label {first!r} is also spelled {spelled}: read as one.{advice}"
+    return f"The label {first!r} is also spelled {some_quoted(others)}: read as one.{advice}"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 from keras_skim.data.cells import EMPTY_LIST
-from keras_skim.data.cleaning import Skip, some, usable
+from keras_skim.data.cleaning import Skip, usable
 from keras_skim.data.labels.columns import labels_across
 from keras_skim.data.labels.splitting import listed
 from keras_skim.data.read_options import ReadOptions
@@ -18,6 +18,7 @@ from keras_skim.data.tables.naming import Columns, summary
 from keras_skim.data.tables.table import Table
 from keras_skim.data.tables.verdicts import with_verdicts
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some
 from keras_skim.text.labels import label_key
 
 # Rasa's `[March](month)` and `[March]{"entity": "month"}`, but not a Markdown link to a web page.

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from keras_skim.data.cleaning import some
 from keras_skim.data.tables.content import column_values, is_prose
 from keras_skim.data.tables.headers import is_reply
 from keras_skim.data.tables.table import Table
 from keras_skim.errors import SkimError
+from keras_skim.terminal import some
 from keras_skim.text.labels import label_key
 
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+from keras_skim.arguments import check_choice
 from keras_skim.data.read_options import AUTOMATIC, ReadOptions
 from keras_skim.data.rows import DataSet, Rows
 from keras_skim.data.sampling import fingerprint
@@ -14,7 +15,6 @@ from keras_skim.experiments import ledger
 from keras_skim.experiments.drawing import publish
 from keras_skim.experiments.pooling.distractors import load_sentences
 from keras_skim.experiments.pooling.protocol import FULL, MODELS, SETTINGS, SMALL, Protocol
-from keras_skim.options import check_choice
 
 __all__ = ["FULL", "SMALL", "Protocol", "draw", "run"]
 # A folder can gain more of these. Anything else would change the runs that it has.

@@ -71,7 +71,6 @@ def llm_labels(
     name = options.llms.get("teacher") or options.llms["reader"]
     reader = CachedReader(LLMReader(_classifier(name, prompt, client)))
     rows = Rows(texts, [labels[best] for best in reader(texts).argmax(1)])
-    reader.close()
     return rows.take(n for n, text in enumerate(texts[:count]) if text not in reader.unanswered)
 
 

@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from keras_skim.data.cleaning import some
+from keras_skim.data.labels.matching import match_labels
 from keras_skim.data.rows import Rows, names_of
-from keras_skim.data.splits import Splits, match_labels
+from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
 from keras_skim.policy.phrases import phrase_key, spellings
 from keras_skim.runtime.skim_file import SkimFile
-
-_NAMED = 10
+from keras_skim.terminal import some_quoted
 
 
 def with_must_pass(data: Splits, phrases: Rows) -> Splits:
@@ -25,8 +25,9 @@ def with_must_pass(data: Splits, phrases: Rows) -> Splits:
             wrong.append(text)
     if wrong:
         raise SkimError(
-            f"These must-pass phrases have labels that contradict each other: {_named(wrong)}. "
-            "Case and final punctuation do not tell two phrases apart. Keep one answer for each."
+            "These must-pass phrases have labels that contradict each other: "
+            f"{some_quoted(wrong, 10)}. Case and final punctuation do not tell two phrases apart. "
+            "Keep one answer for each."
         )
     test = data.test.take(i for i, x in enumerate(data.test.texts) if phrase_key(x) not in answers)
     if data.test and not test:
@@ -41,13 +42,9 @@ def check_must_pass(skim: SkimFile, phrases: Rows) -> None:
         answers = skim(texts)
         holds &= (answers.chosen == wanted).all(1) & ~answers.escalate
     if not holds.all():
-        failed = _named([phrases.texts[row] for row in np.flatnonzero(~holds)])
+        failed = some_quoted(compress(phrases.texts, ~holds), 10)
         raise SkimError(
             f"Must-pass phrases: {holds.sum():,} of {len(holds):,} hold, so nothing was written. "
             f"These do not: {failed}. The file cannot tell apart phrases that differ only in "
             "accents or look-alike letters, so give such phrases the same label."
         )
-
-
-def _named(texts: list[str]) -> str:
-    return some([repr(text[:80]) for text in texts], limit=_NAMED)

@@ -10,8 +10,10 @@ from keras_skim.data.splits import Splits, by_folds, by_holdout, split
 from keras_skim.errors import SkimError
 from keras_skim.evaluation.scoring import with_llm_answers
 from keras_skim.network.llm import LLMClient
-from keras_skim.options import BUILT_IN_READERS, Options, TextFunction, spelled_targets
+from keras_skim.options import BUILT_IN_READERS, Options, TextFunction
 from keras_skim.policy.outcomes import Outcomes
+from keras_skim.policy.promise import rows_needed
+from keras_skim.policy.targets import check_rows, spelled_targets
 from keras_skim.pretrained.checkpoint import Checkpoint, open_checkpoint
 from keras_skim.pretrained.encoders import ENGLISH, SentenceEncoder, choose_encoder
 from keras_skim.readers.cached import CachedReader
@@ -92,7 +94,8 @@ def prepare(
     # Only the encoder's head is cheap to fit for each fold. A decision head must learn from rows
     # that the finished skim model never saw, and a treebank's phrases repeat across sentences.
     folds = encodes_rows and options.gate != "decision" and not (data.valid or data.phrases)
-    splitter, promised = by_folds if folds else by_holdout, _promise_rows(options)
+    splitter = by_folds if folds else by_holdout
+    promised = rows_needed(options.max_loss) if options.max_loss else 0
     splits = split(data, options.seed, promised, splitter, options.unknown, descriptions)
     splits = replace(splits, origin="user" if source else "model" if sampled else "made up")
     _check_targets(splits, options)
@@ -133,19 +136,8 @@ def _fetch_encoder(data: Splits) -> SentenceEncoder:
 
 
 def _check_targets(data: Splits, options: Options) -> None:
-    if targets := spelled_targets(options.targets, data.answers, bool(data.unknown)):
-        from keras_skim.policy.targets import check_rows
-
-        role = "validation" if data.valid else "training"
-        check_rows(targets, data.answered()[0].counts(), role)
-
-
-def _promise_rows(options: Options) -> int:
-    if options.max_loss is None:
-        return 0
-    from keras_skim.policy.promise import rows_needed
-
-    return rows_needed(options.max_loss)
+    targets = spelled_targets(options.targets, data.answers, bool(data.unknown))
+    check_rows(targets, data.answered()[0].counts(), "validation" if data.valid else "training")
 
 
 def _open_external(options: Options, data: Splits) -> External:
