@@ -51,9 +51,10 @@ def with_labels(data: DataSet, name: str, options: ReadOptions, multilabel: bool
     for part, rows in parts_of(data).items():
         # A part with no label at all is one that nobody has labelled yet.
         every = multilabel and any(map(labels.get, rows.labels))
-        kept = rows.take(
-            i for i, x in enumerate(rows.labels) if x in labels and (every or labels[x])
-        )
+        wanted = {cell for cell, names in labels.items() if every or names}
+        kept = rows
+        if not wanted.issuperset(rows.labels):
+            kept = rows.take(i for i, cell in enumerate(rows.labels) if cell in wanted)
         skipped["no label"] += len(rows) - len(kept)
         if kept:
             parts[part] = Rows(kept.texts, [values[cell] for cell in kept.labels], kept.origins)

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, repeat
+from typing import NamedTuple
 
 from keras_skim.data.cells import EMPTY_LIST
 from keras_skim.data.cleaning import Skip, usable
@@ -26,36 +27,39 @@ ENTITY_MARKUP = re.compile(r"\[([^][]+)\](?:\((?![^()]*//)[^()]+\)|\{[^{}]+\}|\[
 _Fitted = tuple[list[str], list[str]] | None
 
 
+class _Repaired(NamedTuple):
+    """A table's rows, each with as many cells as the table is wide.
+
+    Attributes:
+        lost: The start of each row that could not be repaired, by its position. It is left blank.
+        more_labels: The labels that a row had in extra cells, by its position.
+        rejoined: How many texts had been split at unquoted separators.
+    """
+
+    rows: list[list[str]]
+    lost: dict[int, str]
+    more_labels: dict[int, list[str]]
+    rejoined: int
+
+
 def labelled_rows(table: Table, columns: Columns, options: ReadOptions) -> DataSet:
-    """Take the chosen columns as rows. An overlong row is kept only if another has its label."""
-    mend, length, label = _row_fitter(table, columns), usual_length(table), columns.labels[0]
-    counts: Counter[str] = Counter()
-    if any(len(row) > table.width for row in table.rows):
-        counts.update(label_key(found[0][label]) for found in map(mend, table.rows) if found)
-    rows, lost, more_labels, mended = [], {}, {}, 0
-    for i, row in enumerate(table.rows):
-        found, surplus = mend(row), len(row) > table.width and extent(row) > table.width
-        overlong = table.separator and (len(row) > length or surplus)
-        if found is None or (overlong and counts[label_key(found[0][label])] < 2):
-            lost[i] = repr(table.separator.join(row)[:40])
-        elif found[1]:
-            more_labels[i] = found[1]
-        else:
-            mended += surplus
-        rows.append(found[0] if found else [""] * table.width)
-    texts, records = _texts(table, rows, columns.texts), []
-    labels = _label_cells(replace(table, rows=rows), columns.labels, texts, options)
-    for i, (text, cell, number) in enumerate(zip(texts, labels, table.numbers, strict=True)):
+    """Take the chosen columns as rows, with a note on each kind of repair that they needed."""
+    rows, lost, more_labels, rejoined = _repaired(table, columns)
+    texts = _texts(table, rows, columns.texts)
+    labels = [*_label_cells(replace(table, rows=rows), columns.labels, texts, options)]
+    for i, more in more_labels.items():
+        if not isinstance(cell := labels[i], Skip):
+            labels[i] = (*names_of(cell), *more)
+    marked = []
+    for i, text in enumerate(texts):
         if i in lost:
-            text, cell = lost[i], Skip("more separators than columns")
+            texts[i], labels[i] = lost[i], Skip("more separators than columns")
         elif text is None:
-            text, cell = "...", Skip("several texts")
-        elif i in more_labels and not isinstance(cell, Skip):
-            cell = (*names_of(cell), *more_labels[i])
-        records.append((text, cell, Origin(table.name, number, i + 1)))
-    marked = [str(o.row) for text, _, o in records if "]" in text and ENTITY_MARKUP.search(text)]
+            texts[i], labels[i] = "...", Skip("several texts")
+        elif "]" in text and ENTITY_MARKUP.search(text):
+            marked.append(table.numbers[i])
     remarks = {
-        "texts with unquoted separators, kept whole": f"{mended:,}" * bool(mended),
+        "texts with unquoted separators, kept whole": f"{rejoined:,}" * bool(rejoined),
         "rows with more labels in extra cells": f"{len(more_labels):,}" * bool(more_labels),
         "rows that need quotes around a text": some([*lost.values()], 3),
         "entity markup such as [March](month) is kept as text, though users do not type it. "
@@ -64,8 +68,31 @@ def labelled_rows(table: Table, columns: Columns, options: ReadOptions) -> DataS
     notes = [*summary(table, columns), *table.notes]
     notes += [f"{table.name}: {remark}: {detail}." for remark, detail in remarks.items() if detail]
     chosen = table.header if len(columns.texts) > 1 or options.text_columns else None
-    data = usable(records, table.unread, notes)
+    origins = map(Origin, repeat(table.name), table.numbers, count(1))
+    data = usable(zip(map(str, texts), labels, origins, strict=True), table.unread, notes)
     return replace(data, text_columns=tuple(chosen[i] for i in columns.texts) if chosen else ())
+
+
+def _repaired(table: Table, columns: Columns) -> _Repaired:
+    """Fit the rows to the table's width. One that is too long is kept if another has its label."""
+    irregular = [i for i, row in enumerate(table.rows) if len(row) != table.width]
+    if not irregular:
+        return _Repaired(table.rows, {}, {}, 0)
+    mend, length, label = _row_fitter(table, columns), usual_length(table), columns.labels[0]
+    counts = Counter(label_key(found[0][label]) for found in map(mend, table.rows) if found)
+    rows, lost, more_labels, rejoined = [*table.rows], {}, {}, 0
+    for i in irregular:
+        row = table.rows[i]
+        found, surplus = mend(row), extent(row) > table.width
+        overlong = table.separator and (len(row) > length or surplus)
+        if found is None or (overlong and counts[label_key(found[0][label])] < 2):
+            lost[i] = repr(table.separator.join(row)[:40])
+        elif found[1]:
+            more_labels[i] = found[1]
+        else:
+            rejoined += surplus
+        rows[i] = found[0] if found else [""] * table.width
+    return _Repaired(rows, lost, more_labels, rejoined)
 
 
 def row_reader(
@@ -120,12 +147,12 @@ def _label_cells(
             headings = [name.partition(".")[2] for name in headings]  # The keys of one object.
         return labels_across(headings, [[row[i] for row in table.rows] for i in columns], options)
     labels = with_verdicts(table, columns[0], texts, options)
+    if not options.label_separator:
+        return labels
     for i, cell in enumerate(labels):
         if isinstance(cell, str) and options.joins_labels and not cell.strip():
             labels[i] = EMPTY_LIST
-        elif (
-            isinstance(cell, str) and options.label_separator and table.holds_list(columns[0], cell)
-        ):
+        elif isinstance(cell, str) and table.holds_list(columns[0], cell):
             labels[i] = tuple(listed(cell, table.name) or ()) or cell
     return labels
 
