@@ -55,6 +55,7 @@ def calibrate(
     """
     from keras_skim.data.rows import Rows
     from keras_skim.data.sources import calibration_texts
+    from keras_skim.metrics.classes import measure_name
     from keras_skim.policy.calibration import Rule
     from keras_skim.policy.rules import threshold_name
     from keras_skim.policy.targets import target_lines
@@ -83,7 +84,8 @@ def calibrate(
     new = Cascade.from_files(recalibrated(old, rule, rows, unseen), old.reader)
     write_model(checked_path(model), new.files, replacing=old.info)
 
-    lines = target_lines(new.policy.targets) if rule.targets else []
+    measure = measure_name(new.info.from_log)
+    lines = target_lines(new.policy.targets, measure) if rule.targets else []
     lines.append(new.info.threshold_rule.describe())
     if new.info.model_id == old.info.model_id:
         before, after = (threshold_name(cascade.info.threshold) for cascade in (old, new))

@@ -43,13 +43,14 @@ def compare(
     """
     from keras_skim.readers.chat_classifier import connect
     from keras_skim.report import comparison
+    from keras_skim.report.summary import for_json
     from keras_skim.runtime.cascade import Cascade
 
     llm = connect(llm_url, llm_limit)  # One limit for both models.
     before, after = (Cascade.load(model, llm_url=llm) for model in (old, new))
     figures = comparison.compare(before, after, cli.held_out_rows(data, reading, after)[0], unseen)
     if json:
-        print(dumps(figures), flush=True)
+        print(dumps(for_json(figures)), flush=True)
         for warning in figures["warnings"]:
             note(warning)
     else:

@@ -56,7 +56,7 @@ def evaluate(
     from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
     from keras_skim.report.commands import Commands
     from keras_skim.report.page import write_report
-    from keras_skim.report.summary import failure_lines, summary
+    from keras_skim.report.summary import failure_lines, for_json, summary
     from keras_skim.runtime.cascade import Cascade
 
     if min_accuracy is not None and not 0 <= min_accuracy <= 1:
@@ -71,7 +71,7 @@ def evaluate(
         checked = measure.evaluate(cascade.calibrate(threshold=ESCALATE_NOTHING), rows)
     failure = failure_lines(checked, min_accuracy or 0)
     if json:
-        print(dumps(evaluation.figures), flush=True)
+        print(dumps(for_json(evaluation.figures)), flush=True)
         for line in (*evaluation.warnings, *failure):
             note(line)
     else:

@@ -7,6 +7,7 @@ import click
 from keras_skim.arguments import checked_size
 from keras_skim.cli import MODEL_HELP, PATH, llm_url_option, run
 from keras_skim.errors import checked_path
+from keras_skim.options import DEFAULT_LLM_LIMIT
 
 
 @click.command(short_help="Run the server that answers the hard texts.", epilog=MODEL_HELP)
@@ -62,7 +63,8 @@ from keras_skim.errors import checked_path
     "--llm-limit",
     type=int,
     metavar="N",
-    help="Send the LLM at most this many requests. By default there is no limit.",
+    help="Send the LLM at most this many requests while the server runs. By default, at most "
+    f"{DEFAULT_LLM_LIMIT:,} each day.",
 )
 def serve(
     model: str,
@@ -87,10 +89,8 @@ def serve(
     from keras_skim.server.service import Service
 
     access = access_for(host, no_token, list(allow_origin))
-    cascade, limit = (
-        Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit),
-        checked_size("capture_limit", capture_limit),
-    )
+    cascade = Cascade.load(model, llm_url=llm_url, llm_limit=llm_limit)
+    limit = checked_size("capture_limit", capture_limit)
     llm = cascade.reader.llm.for_server(workers) if cascade.reader.llm else None
     if llm is None:
         cascade.predict(["ready"], "reader")  # One that cannot start says so here, and once.

@@ -2,10 +2,13 @@
 
 import json
 import shutil
+from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import pytest
-from conftest import RELEASED, save_csv, toy_rows, verb
+from click.testing import CliRunner
+from conftest import MULTILABEL, RELEASED, save_csv, toy_rows, verb
 from folders import unpacked
 
 from keras_skim import Cascade
@@ -105,3 +108,23 @@ def test_intervals_cover_the_truth_when_rows_come_in_copies():
         covered.append([a <= x <= b for x, (a, b) in zip((0.8, 0.1), ends, strict=True)])
     assert (np.mean(covered, 0) > 0.925).all()
     assert (np.mean(covered, 0) < 0.985).all()
+
+
+def test_a_model_of_a_log_is_evaluated_compared_and_calibrated_in_terms_of_agreement(tmp_path):
+    cascade = Cascade.load(MULTILABEL)
+    info = replace(cascade.info, settings=cascade.info.settings | {"from_log": True})
+    logged = Cascade.from_files(replace(cascade.files, info=info))
+    logged.save(folder := tmp_path / "model")
+    texts = [text.replace('"', "") for text in ROWS.texts[:60]]
+    table = save_csv(tmp_path / "new.csv", texts, logged.labels[:2] * 30)
+    target = f"--recall={logged.labels[0]}=0"
+    for name, *arguments in (
+        ["evaluate", folder, table, "--json"],
+        ["compare", folder, folder, table, "--json"],
+        ["compare", folder, folder, table],
+        ["calibrate", folder, table, "--unseen", target, "--max-loss=0.2"],
+    ):
+        command = getattr(import_module(f"keras_skim.{name}"), name)
+        said = CliRunner().invoke(command, [*map(str, arguments)], catch_exceptions=False).output
+        assert "agreement" in said.replace(str(tmp_path), "")
+        assert "accura" not in said

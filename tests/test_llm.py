@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -323,3 +325,21 @@ def test_as_the_teacher_of_a_model_with_no_rows_it_is_not_needed_afterwards():
 def test_options_that_cannot_be_right_are_refused(options, cause):
     with pytest.raises(SkimError, match=cause):
         keras_skim.fit(*toy_rows(60), vectors="none", **options)
+
+
+def test_a_server_that_is_given_no_limit_has_the_default_one_for_each_day(
+    folder, monkeypatch, capsys
+):
+    monkeypatch.setattr("keras_skim.network.llm.DEFAULT_LLM_LIMIT", 3)
+    with faking(chat) as api:
+        llm = Cascade.load(folder, llm_url=api.url, llm_limit=None).reader.llm
+        llm.client = pickle.loads(pickle.dumps(llm.for_server(workers=1)))  # Its check takes one.
+
+        def answered(numbers):
+            return [not np.isnan(next(llm.answers([TEXTS[n]]))[0]) for n in numbers]
+
+        assert answered([0, 1, 2]) == [True, True, False]
+        tomorrow = SimpleNamespace(monotonic=lambda: time.monotonic() + 24 * 60 * 60)
+        monkeypatch.setattr("keras_skim.network.llm.time", tomorrow)
+        assert answered([2, 3, 4]) == [True, True, False]
+    assert "--llm-limit is 3 a day" in capsys.readouterr().err

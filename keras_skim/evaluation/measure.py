@@ -40,8 +40,9 @@ def evaluate(model: Model, rows: Rows) -> Evaluation:
     outcomes = outcomes_of(model, rows.texts)
     if model.policy.llm and model.reader.llm:
         outcomes = with_llm_answers(outcomes, LLMReader(model.reader.llm), outcomes.wants_llm)
-    from_log = model.files.info.settings.get("from_log", False)  # Then so are these, most likely.
-    return measure(model, key, outcomes, warnings=cautions, model_labelled=from_log)
+    return measure(
+        model, key, outcomes, warnings=cautions, model_labelled=model.files.info.from_log
+    )
 
 
 def measure(

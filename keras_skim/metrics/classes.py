@@ -41,3 +41,8 @@ def confusions(chosen: Flags, truth: Flags, most: int) -> list[tuple[int, int, i
     order = np.argsort(-counts, axis=None, kind="stable")[:most]
     pairs = zip(*np.unravel_index(order, counts.shape), strict=True)
     return [(int(a), int(b), int(counts[a, b])) for a, b in pairs if counts[a, b]]
+
+
+def measure_name(model_labelled: bool) -> str:
+    """Name the share of answers that match the labels. A model's labels may be wrong."""
+    return "agreement" if model_labelled else "accuracy"

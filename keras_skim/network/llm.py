@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import math
 import os
 import threading
 import time
@@ -28,6 +29,7 @@ _SECONDS, _LONGEST_SECONDS = 25, 180  # For one text. Devices wait 30 seconds fo
 # So many unusable replies in a row end a run: at its start, at its start if a moderation filter may
 # have flagged those texts, and once the model has given good answers.
 _UNUSABLE_AT_FIRST, _REFUSED_AT_FIRST, _UNUSABLE_LATER = 5, 12, 50
+_DAY = 24 * 60 * 60
 _QUIET_REQUESTS = 20  # After the first notice, fewer than this at a time get none of their own.
 _THINKING = (
     "The model spent all its tokens on thinking. Turn thinking off on the server, or choose a "
@@ -53,6 +55,7 @@ class LLMClient:
         limit: The most requests to send, retries included, or None for no limit.
         mode: `training` waits minutes for an answer. `serving` never raises or prints: it logs a
             mistake or a reached limit, and gives no answer. It caches in memory only.
+        period: The seconds after which the count starts again. By default it never does.
 
     Attributes:
         sent: The number of requests so far.
@@ -63,6 +66,7 @@ class LLMClient:
         url: object,
         limit: int | None = DEFAULT_LLM_LIMIT,
         mode: Literal["training", "predicting", "serving"] = "predicting",
+        period: float = math.inf,
     ) -> None:
         if not isinstance(url, str):
             raise wrong_type("llm_url", "an address, as a string", url)
@@ -71,6 +75,7 @@ class LLMClient:
         self.seconds: float = _LONGEST_SECONDS if mode == "training" else _SECONDS
         self.cache = MemoryCache() if mode == "serving" else DiskCache("llm/answers")
         self._mode, self._transport = mode, Transport(url, headers)
+        self._period, self._period_start = period, time.monotonic()
         self._chats: dict[str, Chat] = {}
         self._asking: WeakValueDictionary[bytes, threading.Lock] = WeakValueDictionary()
         self._lock, self._slots = threading.Lock(), threading.Semaphore(_SIDE_BY_SIDE)
@@ -80,7 +85,7 @@ class LLMClient:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Give another process the settings. It reads the key from its own environment."""
-        return LLMClient, (self.url, self.limit, self._mode)
+        return LLMClient, (self.url, self.limit, self._mode, self._period)
 
     def ask(self, questions: Sequence[Question]) -> Iterator[Any]:
         """Yield each question's answer, in order and as soon as it is there, or None for none.
@@ -117,7 +122,13 @@ class LLMClient:
         self._announce([*new, *[*questions[:1]] * later], len(cached), "up to " * bool(later))
 
     def for_server(self, check: Question, workers: int) -> "LLMClient":
-        """Ask one question, so that a mistake stops a server's start, and share out the limit."""
+        """Ask one question, so that a mistake stops a server's start, and share out the limit.
+
+        Whoever has an app's token can run up the bill, so a server always has a limit. If the user
+        gave none, it has the default one for each day, since a server runs for months.
+        """
+        if self.limit is None:
+            self.limit, self._period = DEFAULT_LLM_LIMIT, _DAY
         self.cache = MemoryCache()
         self._announced = 1
         note(
@@ -128,8 +139,7 @@ class LLMClient:
         if self.limit != 0:
             list(self.ask([check]))
         self.close()
-        share = None if self.limit is None else (self.limit - self.sent) // workers
-        return LLMClient(self.url, share, "serving")
+        return LLMClient(self.url, (self.limit - self.sent) // workers, "serving", self._period)
 
     def close(self) -> None:
         """Close the connections. A later call opens new ones."""
@@ -158,9 +168,9 @@ class LLMClient:
         self._announced = max(self._announced, total, 1)
 
     def _say_where(self) -> None:
-        limit = (
-            "There is no --llm-limit" if self.limit is None else f"--llm-limit is {self.limit:,}"
-        )
+        limit = "There is no --llm-limit"
+        if self.limit is not None:
+            limit = f"--llm-limit is {self.limit:,}{' a day' * (self._period == _DAY)}"
         note(
             "  Those texts, the labels, their descriptions and a few training rows go to "
             f"{self._transport.url}. {limit}."
@@ -233,6 +243,8 @@ class LLMClient:
 
     def _count_request(self) -> None:
         with self._lock:
+            if time.monotonic() - self._period_start > self._period:
+                self.sent, self._period_start = 0, time.monotonic()
             if self.limit is not None and self.sent >= self.limit:
                 raise SkimError(
                     "The LLM has been sent all the requests that --llm-limit allows, retries "

@@ -11,6 +11,7 @@ from keras_skim.data.labels.matching import match_labels
 from keras_skim.data.rows import Rows
 from keras_skim.data.sampling import distinct, hold_out
 from keras_skim.errors import SkimError
+from keras_skim.metrics.classes import measure_name
 from keras_skim.metrics.tradeoff import ESCALATE_EVERYTHING, ESCALATE_NOTHING
 from keras_skim.options import Options, Target
 from keras_skim.policy import chain
@@ -40,11 +41,13 @@ class Rule:
         threshold: How to set the threshold.
         targets: The least recall or precision of some labels. They replace any earlier ones.
         llm_share: The share of all texts that should reach an LLM behind the reader.
+        measure: What messages call the share of answers that match the rows' labels.
     """
 
     threshold: ThresholdRule
     targets: Sequence[Target] = ()
     llm_share: float | None = None
+    measure: str = "accuracy"
 
     @classmethod
     def of(cls, options: Options, otherwise: ThresholdRule | None = None) -> Self:
@@ -54,7 +57,9 @@ class Rule:
             threshold = Share(options.escalate)
         if options.max_loss is not None:
             threshold = MaxLoss(options.max_loss)
-        return cls(threshold, options.targets, options.llm_share)
+        return cls(
+            threshold, options.targets, options.llm_share, measure_name(options.model_labelled)
+        )
 
     @classmethod
     def for_saved_model(
@@ -168,7 +173,7 @@ def calibrate(
     if rule.targets:
         targets = spelled_targets(rule.targets, labels, policy.unknown)
         policy = with_targets(outcomes, targets, labels)
-        problems += shortfalls(policy)
+        problems += shortfalls(policy, rule.measure)
         outcomes = outcomes.under(policy)
     if promise is not None:
         outcomes = promise.under(policy)

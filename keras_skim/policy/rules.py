@@ -124,7 +124,7 @@ class MaxLoss(ThresholdRule):
     def describe(self, record: "ThresholdRecord") -> str:
         """State the promise."""
         near = f"on texts like them is within {points(self.max_loss)} of"
-        promise = f"accuracy {near} escalating everything"
+        promise = f"the cascade {near} escalating everything"
         if record.llm:
             promise = f"the whole chain {near} sending them all to the LLM"
         return f"{record.escalates()} rows. With 95% confidence, {promise}."

@@ -85,8 +85,8 @@ def with_targets(outcomes: Outcomes, targets: Sequence[Target], labels: list[str
     return replace(after.policy, targets=whole)
 
 
-def target_lines(record: Mapping[str, Any]) -> list[str]:
-    """Say what a policy's `targets` promise, and what they cost each model."""
+def target_lines(record: Mapping[str, Any], measure: str) -> list[str]:
+    """Say what a policy's `targets` promise, and what they cost in the `measure` of answers."""
     if not record:
         return []
     lines = [
@@ -94,7 +94,7 @@ def target_lines(record: Mapping[str, Any]) -> list[str]:
         f"{asked['measure']} is very likely at least {asked['bound']:.1%}, whichever model answers."
         for asked in record["asked"]
     ]
-    lines.append(f"The cost on those rows: {_accuracies(record['cost'])}.")
+    lines.append(f"The cost on those rows: {_cost_sentence(record['cost'], measure)}.")
     changes = sorted(record["cost"]["labels"].items(), key=lambda x: -np.ptp(x[1]["recall"]))
     return lines + [
         "  {!r}, when escalated: recall {:.1%} to {:.1%}, precision {:.1%} to {:.1%}.".format(
@@ -104,7 +104,7 @@ def target_lines(record: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def shortfalls(policy: Policy) -> list[str]:
+def shortfalls(policy: Policy, measure: str) -> list[str]:
     """Name each of the policy's targets that was not met, with the nearest that was, and why."""
     lines = []
     for asked in policy.targets.get("asked", ()):
@@ -114,7 +114,7 @@ def shortfalls(policy: Policy) -> list[str]:
         if cost := policy.targets.get("refused_cost"):
             why = (
                 "without wrecking the skim model, which answers whenever the server cannot: "
-                f"{_accuracies(cost)}. Train with more rows of {target.label!r}."
+                f"{_cost_sentence(cost, measure)}. Train with more rows of {target.label!r}."
             )
         elif policy.unknown and target.measure == "recall":
             why += " Some of its texts get the unknown label, so a lower --reject may help."
@@ -127,9 +127,9 @@ def _target(asked: Mapping[str, Any]) -> Target:
     return Target(asked["measure"], asked["label"], asked["share"])
 
 
-def _accuracies(cost: Mapping[str, Any]) -> str:
+def _cost_sentence(cost: Mapping[str, Any], measure: str) -> str:
     models = {"skim_accuracy": "on the device", "accuracy": "with every text escalated"}
-    return "accuracy goes " + ", and ".join(
+    return f"{measure} goes " + ", and ".join(
         f"from {cost[key][0]:.1%} to {cost[key][1]:.1%} {where}"
         for key, where in models.items()
         if key in cost  # 0.4.0 recorded only the second.

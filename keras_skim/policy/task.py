@@ -17,7 +17,7 @@ _FLOOR = 1e-12
 
 
 class Task(ABC):
-    """The one place that knows how many labels a text may have.
+    """The arithmetic that depends on how many labels a text may have.
 
     Attributes:
         activation: Keras's name for `probabilities`.
@@ -83,6 +83,18 @@ class Task(ABC):
     def logits_from_scores(self, scores: Floats, offsets: Any) -> Floats:
         """Return the logits from which `decide` made these scores of the ordinary labels."""
 
+    @abstractmethod
+    def smallest_margin(self, probabilities: Floats) -> Floats:
+        """Return how far each text's answer is from being another one, from 0 to 1."""
+
+    @abstractmethod
+    def log_odds(self, scores: Floats, label: int, unknown: bool) -> Floats:
+        """Return one label's log-odds. With `unknown`, the last label is no rival to it."""
+
+    @abstractmethod
+    def initial_bias(self, targets: Floats) -> Floats:
+        """Return the bias with which a model's logits should start to learn these targets."""
+
     def correct(self, chosen: Flags, truth: Truth) -> Flags:
         """Tell which rows got exactly their own labels."""
         return (chosen == self.flags(truth, chosen.shape[1])).all(1)
@@ -142,6 +154,17 @@ class _SingleLabel(Task):
     def logits_from_scores(self, scores: Floats, offsets: Any) -> Floats:
         return _log(scores / np.maximum(scores.max(1, keepdims=True), 1e-37)) - offsets
 
+    def smallest_margin(self, probabilities: Floats) -> Floats:
+        ranked = np.sort(np.pad(probabilities, ((0, 0), (1, 0))), 1)
+        return ranked[:, -1] - ranked[:, -2]
+
+    def log_odds(self, scores: Floats, label: int, unknown: bool) -> Floats:
+        rivals = np.delete(scores, [label, -1] if unknown else label, 1).sum(1)
+        return np.log(scores[:, label] + 1e-37, dtype=float) - np.log(rivals + 1e-37, dtype=float)
+
+    def initial_bias(self, targets: Floats) -> Floats:
+        return np.zeros(targets.shape[1])
+
 
 class _MultiLabel(Task):
     """The scores stay each label's own probability, and an offset moves that label's threshold."""
@@ -194,6 +217,16 @@ class _MultiLabel(Task):
 
     def logits_from_scores(self, scores: Floats, offsets: Any) -> Floats:
         return logit(scores)
+
+    def smallest_margin(self, probabilities: Floats) -> Floats:
+        return np.abs(2 * probabilities - 1).min(1)
+
+    def log_odds(self, scores: Floats, label: int, unknown: bool) -> Floats:
+        return logit(scores[:, label])
+
+    def initial_bias(self, targets: Floats) -> Floats:
+        """Start each label at its share of the rows, or the first steps would only learn that."""
+        return logit((targets.sum(0) + 1) / (len(targets) + 2))
 
 
 SINGLE_LABEL: Task = _SingleLabel()

@@ -53,9 +53,7 @@ class Prompt:
         # OpenAI refuses a quote or a line break in an enum. The reply is checked in any case.
         if not any("\\" in _json(name) for name in self.descriptions):
             label["enum"] = list(self.descriptions)
-        key, value = (
-            ("labels", {"type": "array", "items": label}) if self.multilabel else ("label", label)
-        )
+        key, value = self._key, {"type": "array", "items": label} if self.multilabel else label
         properties = {"properties": {key: value}, "required": [key], "additionalProperties": False}
         return {"type": "object", **properties}
 
@@ -64,15 +62,14 @@ class Prompt:
         messages = [("system", self._instructions)]
         for example, labels in self.examples:
             if example != text:
-                answer = {"labels": labels} if self.multilabel else {"label": labels[0]}
+                answer = {self._key: labels if self.multilabel else labels[0]}
                 messages += [("user", _as_data(example)), ("assistant", _json(answer))]
         messages.append(("user", _as_data(text)))
         return [{"role": role, "content": content} for role, content in messages]
 
     def probabilities(self, content: str, tokens: list[dict[str, Any]]) -> Floats | None:
         """Return each label's probability, or None unless the reply gives one answer of labels."""
-        key = "labels" if self.multilabel else "label"
-        given = [found[key] for found in _objects_in(content) if key in found]
+        given = [found[self._key] for found in _objects_in(content) if self._key in found]
         if not given or any(answer != given[0] for answer in given):
             return None
         names = given[0] if self.multilabel else given[:1]
@@ -92,15 +89,11 @@ class Prompt:
         spelled = [_json(label)[1:].encode() for label in self.descriptions]
         row, reached = np.zeros(len(spelled)), 1.0
         for alternatives, taken in _label_tokens(tokens):
-            fitting = {
-                start: (labels, math.exp(logprob))
-                for start, logprob in alternatives.items()
-                if (
-                    labels := [
-                        n for n, s in enumerate(spelled) if s[: len(start)] == start[: len(s)]
-                    ]
-                )
-            }
+            fitting = {}
+            for start, logprob in alternatives.items():
+                labels = [n for n, s in enumerate(spelled) if s[: len(start)] == start[: len(s)]]
+                if labels:
+                    fitting[start] = labels, math.exp(logprob)
             total = sum(chance for _, chance in fitting.values())
             for start, (labels, chance) in fitting.items():
                 row[labels] += (start != taken) * reached * chance / total / len(labels)
@@ -109,6 +102,11 @@ class Prompt:
         if not np.isfinite(row).all():
             raise ValueError
         return (row + _LEAST) / (row + _LEAST).sum()
+
+    @property
+    def _key(self) -> str:
+        """The name of the one field in a reply."""
+        return "labels" if self.multilabel else "label"
 
     @cached_property
     def _index(self) -> LabelIndex:

@@ -7,7 +7,7 @@ import numpy as np
 from keras_skim.data.rows import Rows, names_of
 from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.result import Figures
-from keras_skim.metrics.classes import Counts
+from keras_skim.metrics.classes import Counts, measure_name
 from keras_skim.metrics.intervals import chance_of_lead, difference_interval, effective_rows
 from keras_skim.metrics.tradeoff import Flags
 from keras_skim.policy.seen import Seen
@@ -63,6 +63,7 @@ def compare(old: Cascade, new: Cascade, rows: Rows, unseen: bool = False) -> Fig
     paired = right["new"][fair], right["old"][fair], key.groups[fair]
     figures = {
         "rows": len(rows),
+        "model_labelled": old.info.from_log or new.info.from_log,
         "effective_rows": round(effective_rows(key.groups)),
         "accuracy": {name: float(own.mean()) for name, own in right.items()},
         "difference": float(paired[0].mean() - paired[1].mean()),
@@ -109,11 +110,12 @@ def comparison_lines(figures: Figures) -> list[str]:
     copies = f", which count as {effective:,} because some are near-copies" * (effective < rows)
     lines = [figures["verdict"], *figures["warnings"], "", f"On {rows:,} rows{copies}:"]
     lines.append(f"  {'':16}{'old':>8}{'new':>8}")
-    titles = {"accuracy": "accuracy", "macro_f1": "macro-F1", "skim_accuracy": "skim alone"}
+    measure = measure_name(figures["model_labelled"])
+    titles = {"accuracy": measure, "macro_f1": "macro-F1", "skim_accuracy": "skim alone"}
     for key, title in (titles | {"escalated": "escalated"}).items():
         lines.append(f"  {title:16}{figures[key]['old']:8.1%}{figures[key]['new']:8.1%}")
     lines.append(
-        f"  The difference in accuracy is {100 * figures['difference']:+.1f} points "
+        f"  The difference in {measure} is {100 * figures['difference']:+.1f} points "
         f"(95% interval {low:+.1f} to {high:+.1f})."
     )
     lines += ["", f"Labels that got worse: {len(figures['worse_labels']) or 'none'}"]
@@ -173,18 +175,21 @@ def _verdict(figures: Figures, clear: bool, saves: bool) -> tuple[bool | None, s
     """
     (low, high), escalated = figures["interval"], figures["escalated"]
     ship: bool | None = None
+    better, worse = "is more accurate", "is less accurate"
+    if figures["model_labelled"]:
+        better, worse = "agrees more with the labels", "agrees less with the labels"
     if high < 0 and clear:
-        ship, verdict = False, "Do not ship NEW: it is less accurate."
+        ship, verdict = False, f"Do not ship NEW: it {worse}."
     elif harmed := [quoted(x["label"]) for x in figures["worse_labels"] if x["beyond_chance"]]:
         verdict = f"Look before you ship NEW: it misses clearly more of {some(harmed)}."
     elif low > 0 and clear:
-        ship, verdict = True, "Ship NEW: it is more accurate."
+        ship, verdict = True, f"Ship NEW: it {better}."
     elif low > -_TOLERANCE and saves:
         ship, verdict = True, "Ship NEW: it escalates less, and is very likely within a point."
     elif not figures["changed"]:
         verdict = "The two models give the same answers to these rows."
     else:
-        verdict = "These rows cannot tell which is more accurate. More rows may."
+        verdict = f"These rows cannot tell which {better}. More rows may."
     if abs(escalated["old"] - escalated["new"]) > _TOLERANCE:
         verdict += " NEW escalates {new:.0%} of the texts, and OLD {old:.0%}.".format(**escalated)
     return ship, verdict

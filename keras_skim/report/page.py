@@ -3,14 +3,12 @@
 import base64
 import re
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from keras_skim.errors import SkimError
 from keras_skim.evaluation.result import Evaluation, Example
 from keras_skim.policy.rules import ThresholdRecord, points
-from keras_skim.policy.targets import target_lines
 from keras_skim.report import summary
 from keras_skim.report.commands import NO_COMMANDS, Commands
 from keras_skim.report.plots import confidence_plot, trade_off_plot
@@ -57,7 +55,7 @@ def report_files(evaluation: Evaluation, commands: Commands = NO_COMMANDS) -> di
         suggest_help=command_line("suggest", "--help"),
         headline=summary.headline(figures),
         method=summary.method(figures),
-        measure=summary.measure_name(figures),
+        measure=summary.measure_title(figures),
         all_warnings=figures["warnings"],
         problems=problems(evaluation, commands),
         weakest=weakest_labels(evaluation),
@@ -66,11 +64,11 @@ def report_files(evaluation: Evaluation, commands: Commands = NO_COMMANDS) -> di
         unfamiliar_texts=evaluation.unfamiliar,
         unknown_sentence=summary.unknown_sentence(figures),
         threshold_sentence=ThresholdRecord.from_json(figures["threshold_rule"]).describe(),
-        target_lines=target_lines(figures["targets"]),
+        target_lines=summary.targets_met(figures),
         trade_off_plots=[trade_off_plot(figures, narrow) for narrow in (False, True)],
         confidence_plots=[confidence_plot(figures, narrow) for narrow in (False, True)],
     )
-    data = json_bytes(_named(figures, figures["model_labelled"]))
+    data = json_bytes(summary.for_json(figures))
     return dict(zip(TRAINING_REPORT, (page.encode(), data), strict=True))
 
 
@@ -98,17 +96,6 @@ def write_report(
     except SkimError as error:
         raise SkimError(f"{error} For the report, pass --report FOLDER.") from error
     return destination / names[0]
-
-
-def _named(value: Any, model_labelled: bool) -> Any:
-    """Keep the JSON of model-labelled rows from claiming any accuracy."""
-    if isinstance(value, list) and model_labelled:
-        return [_named(item, True) for item in value]
-    if isinstance(value, dict) and model_labelled:
-        return {
-            k.replace("accuracy", "teacher_agreement"): _named(v, True) for k, v in value.items()
-        }
-    return value
 
 
 def _visible(text: str) -> str:

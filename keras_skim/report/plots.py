@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from keras_skim.evaluation.result import Figures
-from keras_skim.report.summary import measure_name
+from keras_skim.report.summary import measure_title
 
 BLUE, ORANGE, GREY, GREEN = "#1f5fbf", "#d9560b", "#6b7280", "#1a7f4b"
 
@@ -17,7 +17,7 @@ BLUE, ORANGE, GREY, GREEN = "#1f5fbf", "#d9560b", "#6b7280", "#1a7f4b"
 def trade_off_plot(figures: Figures, narrow: bool = False) -> bytes:
     """Draw accuracy against the share escalated. `narrow` suits a phone."""
     curve, accuracy = figures["curve"], figures["accuracy"]
-    figure, axes = _canvas("Share of texts sent to the server", measure_name(figures), narrow)
+    figure, axes = _canvas("Share of texts sent to the server", measure_title(figures), narrow)
     shares = curve["share"]
     axes.plot(shares, curve["oracle"], ":", color=GREEN, label="The best that any gate could do")
     axes.plot(

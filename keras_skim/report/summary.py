@@ -1,8 +1,10 @@
 """The summary that `train`, `fit` and `evaluate` print. The page starts with the same words."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from keras_skim.evaluation.result import Evaluation, Figures
+from keras_skim.metrics.classes import measure_name
 from keras_skim.policy.targets import target_lines
 from keras_skim.report.commands import NO_COMMANDS, Commands
 from keras_skim.report.problems import FEWEST_ROWS, problems, quoted
@@ -27,7 +29,7 @@ def summary(
     for what, fix, command in problems(evaluation, commands)[:1]:
         advice = ["", f"Worst problem: {what}", fix, *([f"  {command}"] if command else [])]
     remarks = [f"Warning: {warning}" for warning in figures["warnings"]]
-    remarks += [*filter(None, [unknown_sentence(figures)]), *target_lines(figures["targets"])]
+    remarks += [*filter(None, [unknown_sentence(figures)]), *targets_met(figures)]
     if len(remarks) > (room := _MOST_LINES - len(results) - len(advice) - len(closing)):
         remarks = [*remarks[: room - 1], f"{remarks[room - 1]} The report has more."]
     return [*results, *remarks, *advice, *closing]
@@ -101,8 +103,26 @@ def unknown_sentence(figures: Figures) -> str | None:
     return " ".join(sentences)
 
 
-def measure_name(figures: Figures) -> str:
-    """Name the share of answers that match the rows' labels."""
-    if figures["model_labelled"]:
-        return "Agreement"
-    return "Exact match" if figures["multilabel"] else "Accuracy"
+def targets_met(figures: Figures) -> list[str]:
+    """Say what the targets for recall and precision promise, and what they cost."""
+    return target_lines(figures["targets"], measure_name(figures["model_labelled"]))
+
+
+def measure_title(figures: Figures) -> str:
+    """Return the heading for the share of answers that match the rows' labels."""
+    if figures["multilabel"] and not figures["model_labelled"]:
+        return "Exact match"
+    return measure_name(figures["model_labelled"]).capitalize()
+
+
+def for_json(figures: Figures) -> Figures:
+    """Return figures as they are printed and saved. Model-labelled rows show no accuracy."""
+
+    def renamed(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {
+                k.replace("accuracy", "teacher_agreement"): renamed(v) for k, v in value.items()
+            }
+        return [*map(renamed, value)] if isinstance(value, list) else value
+
+    return renamed(figures) if figures["model_labelled"] else figures

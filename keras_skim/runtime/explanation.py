@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.familiarity import UNFAMILIAR
-from keras_skim.policy.task import logit
 from keras_skim.runtime.results import results_of
 from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.text.encoding import MAX_CHARS
@@ -60,7 +58,8 @@ def explain(skim: SkimFile, text: str) -> Explanation:
     scores, fired = answers.scores, answers.escalate
     result, *_ = results_of(answers, np.zeros(1, np.int8), labels, skim.task, False)
     label = labels.index(result.label) if result.labels else int(scores[0].argmax())
-    odds = _log_odds(skim, scores, label)
+    # The unknown label is left out, so that a word is not credited just for being known.
+    odds = skim.task.log_odds(scores, label, "unknown" in skim.info)
     words = [
         Word(read[slice(*own[0])], round(float(odds[0] - other), 4))
         for own, other in zip(spans.values(), odds[1:], strict=True)
@@ -74,16 +73,6 @@ def explain(skim: SkimFile, text: str) -> Explanation:
 def _without(text: str, spans: list[tuple[int, int]]) -> str:
     starts, ends = [0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)]
     return " ".join(text[start:end] for start, end in zip(starts, ends, strict=True))
-
-
-def _log_odds(skim: SkimFile, scores: Floats, label: int) -> Floats:
-    """Against the other ordinary labels, so that a word is not credited just for being known."""
-    if skim.task.multilabel:
-        return logit(scores[:, label])
-    rivals = np.delete(scores, [label, -1] if "unknown" in skim.info else label, 1)
-    return np.log(scores[:, label] + 1e-37, dtype=float) - np.log(
-        rivals.sum(1) + 1e-37, dtype=float
-    )
 
 
 def _reason(gate: float, threshold: float, familiarity: float | None) -> str:

@@ -54,6 +54,11 @@ class ModelInfo:
     settings: dict[str, Any]
     reader: str
 
+    @property
+    def from_log(self) -> bool:
+        """Whether it was trained with `--model-labelled`. New rows are then taken for such too."""
+        return self.settings.get("from_log", False)
+
 
 @dataclass(frozen=True)
 class ModelFiles:

@@ -6,6 +6,7 @@ from keras_skim.data.rows import Rows
 from keras_skim.errors import SkimError
 from keras_skim.evaluation.model import Model
 from keras_skim.evaluation.scoring import labelled_outcomes, outcomes_of, with_llm_answers
+from keras_skim.metrics.classes import measure_name
 from keras_skim.policy.calibration import Rule, calibrate
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.readers import LLMReader
@@ -22,7 +23,7 @@ def recalibrated(model: Model, rule: Rule, rows: Rows, unseen: bool) -> ModelFil
 
     With `unseen`, the user states that the model learned from none of the rows.
     """
-    seen = model.seen
+    seen, rule = model.seen, replace(rule, measure=measure_name(model.files.info.from_log))
     if rows:
         rows = rows.take(seen.usable(rows.texts, rule, unseen))
     rows, promise = rule.divided(rows, model.labels, model.policy)

@@ -8,7 +8,6 @@ import numpy as np
 from keras_skim.evaluation.model import Model
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.answers import Answers, Scores
-from keras_skim.policy.policy import Policy
 from keras_skim.policy.task import several
 from keras_skim.readers import BiLSTMReader, ChainReader, EncoderReader, TransformerReader
 from keras_skim.suggestion.grouping import standardized
@@ -53,7 +52,7 @@ def signals_of(texts: Sequence[str], model: Model) -> Signals:
     fit = standardized(closeness) + standardized(scores.max(1)) / 2
     rows = zip(answers.scores, answers.chosen, strict=True)
     names = ["|".join(several(model.labels, s.tolist(), c.tolist())[2]) for s, c in rows]
-    return Signals(vectors, fit, _doubt(scores, policy), names)
+    return Signals(vectors, fit, 1 - policy.task.smallest_margin(scores), names)
 
 
 def word_vectors(texts: Sequence[str]) -> Floats:
@@ -83,14 +82,6 @@ def _escalating(skim: Answers, escalated: Answers) -> Answers:
         scores=np.where(sent, escalated.scores, skim.scores),
         chosen=np.where(sent, escalated.chosen, skim.chosen),
     )
-
-
-def _doubt(scores: Floats, policy: Policy) -> Floats:
-    """Return 1 minus the margin: between the best two labels, or of a label over its absence."""
-    if policy.multilabel:
-        return 1 - np.abs(2 * scores - 1).min(1)
-    ranked = np.sort(np.pad(scores, ((0, 0), (1, 0))), 1)
-    return 1 - (ranked[:, -1] - ranked[:, -2])
 
 
 def _blocks(texts: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -69,7 +69,7 @@ def measured(
             *[_NOT_ASKED] * not_asked,
         ],
         out_of_fold=not data.test,
-        model_labelled=by_teacher or cascade.info.settings["from_log"],
+        model_labelled=by_teacher or cascade.info.from_log,
         quote_texts=not made_up,
         label_errors=_suspects(held, plan) if plan.source else None,
         extra=extra,

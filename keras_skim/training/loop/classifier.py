@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from keras_skim.backend import keras, tf
 from keras_skim.data.rows import Rows
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.policy.task import SINGLE_LABEL, Task, Truth, logit, task_of
+from keras_skim.policy.task import SINGLE_LABEL, Task, Truth, task_of
 from keras_skim.policy.temperature import fit_weights
 from keras_skim.text.batching import map_batches
 from keras_skim.training.loop.adversarial import Adversarial
@@ -67,7 +67,7 @@ class Classifier:
             accuracy, loss = validate(map_batches(self._logits, valid_ids), truth)
             return (
                 -loss if stop_on == "loss" else accuracy,
-                f"accuracy {accuracy:.1%}, loss {loss:.3f}",
+                f"{accuracy:.1%} matched, loss {loss:.3f}",
             )
 
         batch_size = self.schedule.batch_size or min(max(len(texts) // 300, 32), 256)
@@ -104,10 +104,10 @@ class Classifier:
 
 
 def start_at_prior(model: keras.Model, task: Task, targets: NDArray[Any]) -> None:
-    """Start an untrained sigmoid at its label's share, or the first steps would only learn that."""
+    """Give a model's last layer the task's initial bias, unless it has been trained."""
     bias = model.get_layer("logits").bias
-    if task.multilabel and not np.any(bias):
-        bias.assign(logit((targets.sum(0) + 1) / (len(targets) + 2)))
+    if not np.any(bias):
+        bias.assign(task.initial_bias(targets))
 
 
 def scale_logits(model: keras.Model, scale: float) -> None:

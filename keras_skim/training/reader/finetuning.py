@@ -36,7 +36,7 @@ def fine_tune(
 
     def evaluate() -> tuple[float, str]:
         accuracy, loss = validate(map_batches(logits, valid_ids, settings.batch_pieces), truth)
-        return -loss, f"accuracy {accuracy:.1%}, loss {loss:.3f}"
+        return -loss, f"{accuracy:.1%} matched, loss {loss:.3f}"
 
     batches, steps = bucketed(ids, targets, settings.batch_size, seed, settings.batch_pieces)
     epochs = max(min(settings.epochs, settings.max_pieces // sum(map(len, ids))), 1)
