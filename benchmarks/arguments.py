@@ -2,8 +2,7 @@
 
 import argparse
 
-from keras_skim.data.rows import Rows
-from keras_skim.data.sources import load
+from keras_skim import Rows, read_data
 
 
 def model_and_rows(description: str | None) -> tuple[str, Rows]:
@@ -12,5 +11,5 @@ def model_and_rows(description: str | None) -> tuple[str, Rows]:
     parser.add_argument("model")
     parser.add_argument("data")
     given = parser.parse_args()
-    data = load(given.data)
+    data = read_data(given.data)
     return given.model, data.test or data.train

@@ -14,7 +14,6 @@ import numpy as np
 from small_data import small_set
 
 import keras_skim
-from keras_skim.data.sources import load
 
 GREETINGS = [
     "Hello team, {} Best regards, Alex",
@@ -45,7 +44,7 @@ def wrapped(folder: Path) -> None:
 
 def negated(folder: Path, path: Path) -> None:
     """Print SST's model's accuracy on the file, at the threshold that escalates 30% of SST."""
-    (train, test), rows = small_set(folder, "sst"), load(path).train
+    (train, test), rows = small_set(folder, "sst"), keras_skim.read_data(path).train
     cascade = keras_skim.fit(train.texts, train.labels).calibrate(test.texts, escalate=0.3)
     print(cascade.evaluate(rows.texts, rows.labels))
 

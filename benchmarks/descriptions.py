@@ -11,7 +11,6 @@ from collections import Counter
 import numpy as np
 
 import keras_skim
-from keras_skim.data.sources import load
 
 
 def main() -> None:
@@ -20,7 +19,7 @@ def main() -> None:
     parser.add_argument("train")
     parser.add_argument("test")
     given = parser.parse_args()
-    rows, held = load(given.train).train, load(given.test)
+    rows, held = keras_skim.read_data(given.train).train, keras_skim.read_data(given.test)
     test, names = held.test or held.train, sorted(rows.counts())
     scarce = np.isin(test.labels, names[::4])
     print("| Their rows | Descriptions | Skim | Reader |\n|---|---|---|---|")

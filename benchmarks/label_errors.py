@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 import keras_skim
-from keras_skim.data.sources import load
 
 
 def main() -> None:
@@ -23,7 +22,7 @@ def main() -> None:
     parser.add_argument("--share", type=float, default=0.05)
     given = parser.parse_args()
     for path in given.data:
-        rows, rng = load(path).train, np.random.default_rng(0)
+        rows, rng = keras_skim.read_data(path).train, np.random.default_rng(0)
         labels, names = list(rows.labels), sorted(rows.counts())
         changed = rng.choice(len(rows), round(given.share * len(rows)), replace=False).tolist()
         for row in changed:

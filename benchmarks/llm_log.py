@@ -20,7 +20,6 @@ from pathlib import Path
 import numpy as np
 
 import keras_skim
-from keras_skim.data.sources import load
 
 
 @contextmanager
@@ -54,7 +53,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", type=Path, help="A model of DATA, in place of training one.")
     given = parser.parse_args()
-    data, asked = load(given.data), list[str]()
+    data, asked = keras_skim.read_data(given.data), list[str]()
     train, test = data.train, data.test or data.train
     log = dict[str, object](zip(test.texts, test.labels, strict=True))
     with replaying(log, asked) as url, tempfile.TemporaryDirectory() as aside:

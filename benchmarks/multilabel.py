@@ -11,8 +11,7 @@ from pathlib import Path
 from peers import at_best_threshold, fasttext_one_vs_all, tfidf_regression
 from training import figures_on_test
 
-from keras_skim.data.read_options import ReadOptions
-from keras_skim.data.sources import load
+from keras_skim import read_data
 from keras_skim.data.splits import split
 
 
@@ -22,7 +21,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--label-separator", default="|")
     given = parser.parse_args()
-    data = load(given.data, ReadOptions(label_separator=given.label_separator))
+    data = read_data(given.data, label_separator=given.label_separator)
     run, rows = figures_on_test(data), split(data, seed=0)
 
     def show(name: str, macro: float, micro: float) -> None:

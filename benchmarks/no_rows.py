@@ -9,7 +9,6 @@ import argparse
 from pathlib import Path
 
 import keras_skim
-from keras_skim.data.sources import load
 
 
 def main() -> None:
@@ -20,7 +19,7 @@ def main() -> None:
     given = parser.parse_args()
     print("| Data | Names alone: skim, reader | With the texts: skim, reader |\n|---|---|---|")
     for path in given.data:
-        data, cells = load(path), []
+        data, cells = keras_skim.read_data(path), []
         names, test = [*data.train.counts()], data.test or data.train
         for texts in (None, data.train.texts):
             cascade = keras_skim.fit(

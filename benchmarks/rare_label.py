@@ -14,7 +14,7 @@ from peers import tfidf_regression
 from sklearn.metrics import precision_recall_curve, precision_recall_fscore_support
 from training import figures_on_test
 
-from keras_skim.data.sources import load
+from keras_skim import read_data
 from keras_skim.data.splits import split
 
 
@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("label")
     parser.add_argument("--recall", type=float, default=0.7)
     given = parser.parse_args()
-    data = load(given.data)
+    data = read_data(given.data)
     print("| Model | Accuracy | Macro-F1 | Recall | Precision | Escalated |\n" + "|---" * 6 + "|")
     for name, recall in (("The defaults", {}), ("With the target", {given.label: given.recall})):
         run = figures_on_test(data, recall=recall)

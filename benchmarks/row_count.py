@@ -9,7 +9,6 @@ import argparse
 import random
 
 import keras_skim
-from keras_skim.data.sources import load
 
 
 def main() -> None:
@@ -18,7 +17,7 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--rows", type=int, nargs="+", default=[2_500, 2_501])
     given = parser.parse_args()
-    data = load(given.data)
+    data = keras_skim.read_data(given.data)
     rows = list(dict(zip(data.train.texts, data.train.labels, strict=True)).items())
     random.Random(0).shuffle(rows)
     test = data.test or data.train

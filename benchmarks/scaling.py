@@ -14,7 +14,7 @@ from pathlib import Path
 
 from training import timed_train
 
-from keras_skim.data.sources import load
+from keras_skim import read_data
 
 
 def main() -> None:
@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000)
     given = parser.parse_args()
 
-    source = load(given.data).train
+    source = read_data(given.data).train
     sentences = [
         (sentence, label)
         for text, label in zip(source.texts, source.labels, strict=True)

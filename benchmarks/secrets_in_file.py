@@ -12,7 +12,6 @@ from itertools import product
 import numpy as np
 
 import keras_skim
-from keras_skim.data.sources import load
 
 SYLLABLES = ["ka", "vor", "lin", "zu", "bre", "tash", "mi", "gol", "wen", "dra", "pok", "sef"]
 SYLLABLES += ["nar", "ib", "quo", "thu", "yev", "osk", "ju", "fel"]
@@ -24,7 +23,7 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    rows, rng = load(given.data).train, random.Random(given.seed)
+    rows, rng = keras_skim.read_data(given.data).train, random.Random(given.seed)
     codes = [str(code) for code in rng.sample(range(100_000, 1_000_000), 1_040)]
     names = ["".join(parts).title() for parts in rng.sample([*product(SYLLABLES, repeat=3)], 60)]
     texts, holders = list(rows.texts), rng.sample(range(len(rows)), 100)
@@ -33,11 +32,12 @@ def main() -> None:
     cascade = keras_skim.fit(texts, rows.labels, seed=given.seed)
 
     # A code stands out if its scores are further from the usual than 95% of other codes' are.
-    scores = cascade.skim(codes).scores
+    scores = cascade.predict_proba(codes, "skim")
     distance = np.abs(scores - np.median(scores, 0)).sum(1)
     told = np.sum(distance[:40] > np.quantile(distance[40:], 0.95))
     print(f"Codes told from other codes: {told} of 40 (chance: 2)")
-    answers, truth = cascade.skim(names).scores.argmax(1), rows.truth(cascade.labels)
+    answers = cascade.predict_proba(names, "skim").argmax(1)
+    truth = rows.flags(cascade.labels).argmax(1)
     right, chance = answers == truth[holders[40:]], answers[:, None] == truth[holders[40:]]
     print(
         f"Names that give their row's label: {right.sum()} of 60 (chance: {chance.sum() / 60:.0f})"

@@ -16,9 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import keras_skim
-from keras_skim import Cascade
-from keras_skim.data.rows import Rows
-from keras_skim.data.sources import load
+from keras_skim import Cascade, Rows
 
 MISSING, ROWS_A_LABEL, COUNT = 8, 5, 200
 
@@ -89,7 +87,7 @@ def main() -> None:
     parser.add_argument("--large", type=int, default=100_000)
     parser.add_argument("--out", type=Path, default=Path("runs/suggest"))
     given = parser.parse_args()
-    data, out = load(given.data), given.out / given.data.name
+    data, out = keras_skim.read_data(given.data), given.out / given.data.name
     assert data.test, "DATA needs test rows."
     print(f"| Seed | No more rows | Random | Suggested | Missing labels found |\n{'|---' * 5}|")
     trials = []

@@ -7,6 +7,7 @@ training texts are the traffic of every round. Runs are kept in --out, so the be
 """
 
 import argparse
+import json
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,8 +18,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from training import timed_train
 
-from keras_skim import Cascade
-from keras_skim.data.sources import load, load_texts
+from keras_skim import Cascade, read_data
 
 ESCALATE = "0.4"
 BLUE, ORANGE, GREY = "#1f5fbf", "#d9560b", "#6b7280"
@@ -40,15 +40,18 @@ def send(model: Path, texts: list[str], capture: Path) -> None:
 def rounds(folder: Path, name: str, count: int, out: Path) -> Iterator[dict[str, Any]]:
     """Yield the test figures of the first model, and of the one after each round."""
     rows = folder / "small" / f"{name}.csv"
-    labelled = {text.casefold() for text in load(rows).train.texts}
-    traffic = [text for text in load(folder / name).train.texts if text.casefold() not in labelled]
+    labelled = {text.casefold() for text in read_data(rows).train.texts}
+    traffic = [
+        text for text in read_data(folder / name).train.texts if text.casefold() not in labelled
+    ]
     options, captured = ["--test", str(folder / name), "--escalate", ESCALATE], set()
     for number in range(count + 1):
         if number:
             if not (out / f"{name}-{number}" / "benchmark.json").exists():
                 send(out / f"{name}-{number - 1}", traffic, out / f"{name}-capture-{number}")
             options += ["--unlabelled", str(out / f"{name}-capture-{number}")]
-            captured |= set(load_texts(options[-1]))
+            for file in Path(options[-1]).glob("*.jsonl"):
+                captured |= {json.loads(x)["text"] for x in file.read_bytes().splitlines() if x}
         run = timed_train(rows, out / f"{name}-{number}", *options)
         curve = np.array(run["curve"]["accuracy"])
         within = int(np.flatnonzero(curve >= curve[-1] - 0.01)[0])

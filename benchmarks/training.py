@@ -12,7 +12,7 @@ import keras_skim
 
 
 def figures_on_test(data: Any, **options: Any) -> dict[str, Any]:
-    """Fit on what `load` read from a folder of train and test files, and measure the test rows."""
+    """Fit on a data set's training rows, and measure its test rows."""
     test = data.test.texts, data.test.labels
     cascade = keras_skim.fit(data.train.texts, data.train.labels, test=test, **options)
     return cascade.evaluate(*test).figures

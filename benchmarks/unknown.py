@@ -15,8 +15,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import keras_skim
-from keras_skim.data.rows import Rows
-from keras_skim.data.sources import load
+from keras_skim import Rows
 
 UNKNOWN = "none of these"
 
@@ -25,17 +24,17 @@ def cases(folder: Path) -> Iterator[tuple[str, Rows, list[str], list[str]]]:
     """Yield each case's name, training rows, known texts and unknown texts."""
 
     def small(name: str) -> Rows:
-        return load(folder / "small" / f"{name}.csv").train
+        return keras_skim.read_data(folder / "small" / f"{name}.csv").train
 
     def test(name: str) -> Rows:
-        return load(folder / name).test or Rows([], [])
+        return keras_skim.read_data(folder / name).test or Rows([], [])
 
     def by_label(name: str, train: Rows, rows: Rows) -> tuple[str, Rows, list[str], list[str]]:
         known = np.isin(rows.labels, train.labels)
         parts = (rows.take(np.flatnonzero(side)).texts for side in (known, ~known))
         return name, train, next(parts), next(parts)
 
-    hint3 = load(folder / "hint3_curekart").train
+    hint3 = keras_skim.read_data(folder / "hint3_curekart").train
     yield by_label("HINT3 Curekart, its out-of-scope rows", hint3, test("hint3_curekart"))
     hwu64 = small("hwu64")
     kept = ~np.isin(hwu64.labels, sorted(set(hwu64.labels))[::4])
