@@ -137,7 +137,7 @@ def encoder_regression(data: Splits) -> dict[str, float]:
     from keras_skim.training.prepare.encoder import Encoder
 
     texts = (data.train + data.valid + data.test).texts
-    means = np.hsplit(Encoder(choose_encoder(data.train.texts)[0]).encode(texts), 2)[1]
+    means = Encoder(choose_encoder(data.train.texts)[0]).encode(texts)[:, -1]
     state = dict(zip(texts, means, strict=True))
 
     def fit(rows: Rows, c: float) -> Any:

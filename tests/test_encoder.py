@@ -72,16 +72,17 @@ def test_the_normalizer_undoes_disguises_and_leaves_russian_and_known_words():
     assert plain("Это сор") == "Это сор"
 
 
-def clusters(count, seed):
+def clusters(count, seed, signals=(2, 2)):
+    """Return rows whose label moves each stage's mean state by that stage's signal."""
     rng = np.random.default_rng(seed)
     labels = rng.integers(3, size=count)
-    means = np.tile(np.eye(8)[labels] * 2, 2) + rng.normal(size=(count, 16))
+    means = np.eye(8)[labels, None] * np.c_[[*signals]] + rng.normal(size=(count, len(signals), 8))
     texts = [f"word{rng.integers(50)} other" for _ in labels]
     return Sample(texts, means.astype(np.float32), np.eye(3, dtype=np.float32)[labels])
 
 
 def test_a_folds_head_does_not_depend_on_that_folds_labels(monkeypatch):
-    monkeypatch.setattr(kernel_ridge, "_best_settings", lambda *_: (0.5, 0.1, 1, 0))
+    monkeypatch.setattr(kernel_ridge, "_best_settings", lambda *_: (2, (0.5, 0.1, 1, 0)))
     rows, folds = clusters(90, 0), np.arange(90) % 3
     relabelled = rows.targets.copy()
     relabelled[folds == 1] = relabelled[folds == 1][::-1]
@@ -98,6 +99,26 @@ def test_few_anchors_stand_for_many_rows(monkeypatch):
     head = fit_head(rows, np.full(1500, splits.NO_FOLD), 1, SINGLE_LABEL)
     assert head.dual.shape == (100, 1, 3)
     assert np.mean(head.logits(new.texts, new.means)[:, 0].argmax(1) == new.targets.argmax(1)) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("count", "signals", "depth"),
+    [(300, (2, 2, 0, 0), 2), (300, (0, 1, 3, 3), 4), (300, (0, 0, 3, 0), 3), (60, (2, 2, 0, 0), 4)],
+)
+def test_the_head_keeps_the_stages_that_enough_rows_show_to_help(count, signals, depth):
+    rows = clusters(count, 0, signals)
+    rows = rows._replace(texts=[f"{n * 7919:x}" for n in range(count)])
+    assert fit_head(rows, np.full(count, splits.NO_FOLD), 1, SINGLE_LABEL).depth == depth
+
+
+def test_a_texts_states_do_not_depend_on_the_others_or_on_later_stages(tiny_source):
+    rng, words = np.random.default_rng(0), ["the", "map", "is", "great"]
+    texts = [" ".join(rng.choice(words, rng.integers(50))) for _ in range(150)]
+    encoder = Encoder(tiny_source)
+    together = encoder.encode(texts)
+    alone = np.concatenate([encoder.encode([text]) for text in texts])
+    np.testing.assert_allclose(together, alone, atol=0.05)
+    np.testing.assert_array_equal(encoder.encode(texts, depth=1), together[:, :1])
 
 
 def test_a_damaged_file_in_the_cache_is_made_again(tiny_source, own_cache):

@@ -4,8 +4,10 @@ Several texts go in as one sequence, in which each attends only to itself. So no
 and no op computes a shape, which would keep XNNPACK from running the graph.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import keras
@@ -19,6 +21,7 @@ from keras_skim.policy.task import SINGLE_LABEL, Task
 from keras_skim.text.pieces import Pieces
 
 _SAMPLE_TEXTS, _SAMPLE_PIECES = 64, 1024
+_STAGE_ENDS = (3, 4, 5, 6)  # In sixths of the blocks: after blocks 6, 8, 10 and 12 of twelve.
 _POSITIONS = tf.TensorSpec([None], tf.int32, "places")
 _MEMBERS = tf.TensorSpec([None, None], tf.float32, "members")  # [texts, pieces], 1 or 0
 _STARTS = tf.TensorSpec([None], tf.int32, "starts")
@@ -42,7 +45,7 @@ def convert_transformer(
         vectors = int8_table(model.get_layer("words"))(ids)
         names = {layer.name for layer in model.layers}
         averaged = "pooling" in names
-        *_, states = blocks.states(vectors, positions, members, starts, first_only=not averaged)
+        states = blocks.states(blocks.all, vectors, positions, members, starts, not averaged)
         pooled = _mean(members, states) if averaged else states
         pooled = dense(model.get_layer("hidden"), pooled) if "hidden" in names else pooled
         kernel, offset = constants(model.get_layer("logits"))
@@ -57,24 +60,27 @@ def convert_transformer(
     return blocks.convert({"serving_pieces": serving_pieces, "serving_info": serving_info})
 
 
-def convert_encoder(model: keras.Model, sample: list[NDArray[np.int32]]) -> bytes:
+def convert_encoder(model: keras.Model, sample: list[NDArray[np.int32]]) -> list[bytes]:
     """Convert a model from `build_encoder` without its word table and its head.
 
-    The file takes each piece's vector. It gives the last block's `states`, and the `means` of a
-    middle block's, two thirds of the way up, and of the last block's, side by side.
+    Each graph is a stage of a few blocks. It takes each piece's vector, which after the first stage
+    is the `states` of the stage before. It also gives the `means` of each text's states.
     """
     blocks = _SmoothedBlocks(model, sample)
     vectors = tf.TensorSpec([None, model.get_layer("words").output_dim], tf.float32, "vectors")
 
-    @tf.function(input_signature=[vectors, _POSITIONS, _MEMBERS, _STARTS], autograph=False)
-    def serving_states(
-        vectors: tf.Tensor, positions: tf.Tensor, members: tf.Tensor, starts: tf.Tensor
-    ) -> dict[str, tf.Tensor]:
-        states = list(blocks.states(vectors, positions, members, starts))
-        means = [_mean(members, states[index]) for index in (len(states) * 2 // 3 - 1, -1)]
-        return {"states": states[-1], "means": tf.concat(means, 1)}
+    def convert_stage(stage: Sequence[EncoderBlock]) -> bytes:
+        @tf.function(input_signature=[vectors, _POSITIONS, _MEMBERS, _STARTS], autograph=False)
+        def serving_states(
+            vectors: tf.Tensor, positions: tf.Tensor, members: tf.Tensor, starts: tf.Tensor
+        ) -> dict[str, tf.Tensor]:
+            states = blocks.states(stage, vectors, positions, members, starts)
+            return {"states": states, "means": _mean(members, states)}
 
-    return blocks.convert({"serving_states": serving_states})
+        return blocks.convert({"serving_states": serving_states})
+
+    ends = sorted({math.ceil(len(blocks.all) * sixths / 6) for sixths in _STAGE_ENDS})
+    return [convert_stage(blocks.all[start:end]) for start, end in pairwise([0, *ends])]
 
 
 class _SmoothedBlocks:
@@ -87,7 +93,7 @@ class _SmoothedBlocks:
 
     def __init__(self, model: keras.Model, sample: list[NDArray[np.int32]]) -> None:
         self._model, self._scales, self._kernels = model, {}, {}
-        self._blocks = [layer for layer in model.layers if isinstance(layer, EncoderBlock)]
+        self.all = [layer for layer in model.layers if isinstance(layer, EncoderBlock)]
         for layer, peak in self._input_peaks(sample).items():
             kernel = layer.kernel.numpy()
             self._scales[layer.name] = np.sqrt((peak + 0.1) / (np.abs(kernel).max(axis=1) + 0.01))
@@ -95,23 +101,25 @@ class _SmoothedBlocks:
 
     def states(
         self,
-        vectors: tf.Tensor,
+        blocks: Sequence[EncoderBlock],
+        states: tf.Tensor,
         positions: tf.Tensor,
         members: tf.Tensor,
         starts: tf.Tensor,
         first_only: bool = False,
-    ) -> Iterator[tf.Tensor]:
-        """Yield each block's states. With `first_only`, the last has each text's first alone."""
+    ) -> tf.Tensor:
+        """Run some neighbouring blocks. With `first_only`, return each text's first state alone."""
         apply = partial(self._apply, starts[:1])
-        states = vectors + tf.gather(constants(self._model.get_layer("positions"))[0], positions)
-        states = apply(self._model.get_layer("LayerNorm"), states)
+        if blocks[0] is self.all[0]:
+            states += tf.gather(constants(self._model.get_layer("positions"))[0], positions)
+            states = apply(self._model.get_layer("LayerNorm"), states)
         bias = (1 - tf.transpose(members) @ members) * UNSEEN
-        for block in self._blocks:
+        for block in blocks:
             queries = states
-            if first_only and block is self._blocks[-1]:
+            if first_only and block is blocks[-1]:
                 queries, bias = tf.gather(states, starts), (1 - members) * UNSEEN
             states = block.transform(apply, queries, states, bias, 1)
-            yield states
+        return states
 
     def convert(self, signatures: dict[str, Any]) -> bytes:
         """Convert functions that call `states`."""
@@ -140,7 +148,7 @@ class _SmoothedBlocks:
         states = layer_named("words")(ids) + layer_named("positions")(positions)
         states = _normalised(layer_named("LayerNorm"), states)
         bias = (owner[:, None] != owner) * np.float32(UNSEEN)
-        for block in self._blocks:
+        for block in self.all:
             states = block.transform(apply, states, states, bias, 1)
         return peaks
 

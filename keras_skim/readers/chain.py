@@ -26,18 +26,18 @@ class ChainReader(SavedReader):
         first: The local reader: the encoder, or a BiLSTM.
     """
 
-    kind, format_version = "local+llm", 5
+    kind, format_version = "local+llm", 6
     llm: ChatClassifier
 
     def __init__(self, first: SavedReader, llm: ChatClassifier, content: bytes = b"") -> None:
         self.first, self.llm, self.labels = first, llm, first.labels
         parts = {"first": json_array(first.kind), "prompt": np.frombuffer(llm.to_json(), np.uint8)}
-        self.content = content or archive(first.content, parts)
+        self.content = content or archive([first.content], parts)
 
     @classmethod
     def load(cls, content: bytes, labels: list[str]) -> Self:
         """Return the reader of a `reader.tflite`. Its LLM has no address yet."""
-        own, parts = unarchive(content)
+        (own,), parts = unarchive(content)
         first = _FIRST_KINDS[json.loads(parts["first"].tobytes())].load(own, labels)
         return cls(first, ChatClassifier.from_json(parts["prompt"].tobytes(), labels), content)
 

@@ -13,7 +13,7 @@ from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.answers import Scores
 from keras_skim.policy.task import task_for
 from keras_skim.readers.protocol import Probabilities
-from keras_skim.readers.sentence_encoder import FrozenEncoder, unarchive
+from keras_skim.readers.sentence_encoder import FrozenEncoder, last_two, unarchive
 from keras_skim.readers.typicality import Centroids
 from keras_skim.readers.word_pieces import WordPieceReader
 from keras_skim.text.batching import length_batches
@@ -26,14 +26,14 @@ _BLOCK = 256  # Texts at a time, which bounds the memory of their states.
 class EncoderReader(WordPieceReader):
     """A kernel head on a frozen encoder. A file from before 0.5.0 may add a BiLSTM head."""
 
-    kind, format_version = "encoder", 3
+    kind, format_version = "encoder", 6
 
     def read(self, texts: Sequence[str]) -> Probabilities:
         """Return the texts' probabilities."""
         return self.assess(texts).probabilities.astype(np.float32)
 
     def assess(self, texts: Sequence[str], all_scores: bool = True) -> Scores:
-        """Encode each text once, for both heads and for its typicality."""
+        """Encode each text once, for its probabilities and for its typicality."""
         blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
         return _joined(self._model.assess(block)[0] for block in blocks)
 
@@ -63,8 +63,8 @@ class _Model:
     def __init__(self, content: bytes, threads: int) -> None:
         from keras_skim.readers.kernel import Anchors  # SciPy would slow the start of `predict`.
 
-        graph, arrays = unarchive(content)
-        self.encoder = FrozenEncoder(graph, arrays, threads)
+        stages, arrays = unarchive(content)
+        self.encoder = FrozenEncoder(stages, arrays, threads)
         self.normalize = Normalizer(**json.loads(arrays["normalizer"].tobytes()))
         self.anchors = Anchors.from_arrays(arrays)
         self.middle_share, self.dual = float(arrays["middle_share"]), arrays["dual"]
@@ -75,7 +75,8 @@ class _Model:
 
     def assess(self, texts: Sequence[str]) -> tuple[Scores, NDArray[np.float32]]:
         texts = list(map(self.normalize, texts))
-        means, steps = self.encoder(texts, steps=self.bilstm is not None)
+        encoded = self.encoder(texts, steps=self.bilstm is not None)
+        means, steps = last_two(encoded.means), encoded.steps
         logits = self.anchors.compare(texts, means).kernel(self.middle_share) @ self.dual
         logits = logits + self.bias + (_bilstm_logits(self.bilstm, steps) if self.bilstm else 0)
         typicality = self.centroids.typicality(means) if self.centroids else None

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, Self
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from keras_skim.readers.sentence_encoder import Arrays, json_array
+from keras_skim.readers.sentence_encoder import Arrays, json_array, standardizing
 from keras_skim.text.ngrams import ngrams_of
 from keras_skim.text.words import TOKEN
 
@@ -22,14 +22,14 @@ _TFIDF_SHARE, _MOST_CHARS = 0.2, 4_000
 
 
 class Similarities(NamedTuple):
-    """`[texts, anchors]` cosines: of the middle block's means, of the last's, and of TF-IDF."""
+    """`[texts, anchors]` cosines: of the last two stages' mean states, and of TF-IDF."""
 
     middle: Matrix
     last: Matrix
     tfidf: Matrix
 
     def kernel(self, middle_share: float) -> Matrix:
-        """Return the kernel in which the middle block has this share of the encoder's part."""
+        """Return the kernel in which the earlier stage has this share of the encoder's part."""
         cosine = middle_share * self.middle + (1 - middle_share) * self.last
         return (1 - _TFIDF_SHARE) * np.exp(cosine - 1) + _TFIDF_SHARE * self.tfidf
 
@@ -40,7 +40,7 @@ class Anchors:
 
     Attributes:
         centre: The mean of their mean states.
-        scale: What standardizes the middle block's features. A few of them are very large.
+        scale: What standardizes their features.
         terms: The column of each word, pair and character n-gram.
         idf: Each term's inverse document frequency.
         states: The anchors' two mean states, each of unit length.
@@ -59,14 +59,15 @@ class Anchors:
         """Make anchors of normalized texts and their mean states."""
         counts = Counter(term for text in texts for term in dict.fromkeys(chain(*_terms(text))))
         idf = 1 + np.log((1 + len(texts)) / (1 + np.array(list(counts.values()), np.float32)))
-        variance = np.split(means.var(0), 2)[0]
-        scale = np.append(
-            (variance + 0.1 * variance.mean() + 1e-12) ** -0.5, np.ones_like(variance)
-        )
         terms = {term: column for column, term in enumerate(counts)}
-        anchors = cls(means.mean(0), scale, terms, idf, means, None)
-        anchors.states = anchors.units(means).astype(np.float16).astype(np.float32)
+        anchors = cls(means, means, terms, idf, means, None).with_means(means)
         anchors.postings = anchors._tfidf(texts).T.tocsr()
+        return anchors
+
+    def with_means(self, means: Matrix) -> Self:
+        """Return anchors of the same texts with other mean states."""
+        anchors = replace(self, centre=means.mean(0), scale=standardizing(means))
+        anchors.states = anchors.units(means).astype(np.float16).astype(np.float32)
         return anchors
 
     def compare(self, texts: Sequence[str], means: Matrix) -> Similarities:

@@ -1,15 +1,15 @@
 """A frozen sentence encoder on LiteRT, and the archive that holds it.
 
-The file is a `.tflite` graph with a NumPy `.npz` archive appended, which LiteRT ignores. The word
-table is in the archive, since the converter would take gigabytes to copy a multilingual one.
+The encoder is a list of stages, each a `.tflite` graph of a few blocks. The file is the first stage
+with a NumPy `.npz` archive appended, which LiteRT ignores. The other stages are in the archive. So
+is the word table, since the converter would take gigabytes to copy a multilingual one.
 """
 
 import io
 import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,22 +19,25 @@ from keras_skim.readers.word_pieces import packed_inputs
 from keras_skim.text.pieces import Pieces
 
 Arrays = Mapping[str, NDArray[Any]]
-_SHORTEST_SHARE = 16  # Texts. Fewer are not worth a thread.
+_SHARE = 64  # The texts that go through one stage before the next starts.
+_SEQUENCE = 64  # Longer ones waste attention between texts, and shorter ones multiply less quickly.
 
 
-def archive(graph: bytes, arrays: Arrays) -> bytes:
-    """Return a graph with arrays appended."""
-    buffer = io.BytesIO()
-    parts: dict[str, Any] = {"graph_bytes": len(graph), **arrays}
+def archive(stages: Sequence[bytes], arrays: Arrays) -> bytes:
+    """Return the first stage with the others and the arrays appended."""
+    buffer, (first, *later) = io.BytesIO(), stages
+    parts: dict[str, Any] = {"graph_bytes": len(first), **arrays}
+    parts |= {f"stage_{n}": np.frombuffer(stage, np.uint8) for n, stage in enumerate(later)}
     np.savez(buffer, **parts)
-    return graph + buffer.getvalue()
+    return first + buffer.getvalue()
 
 
-def unarchive(content: bytes) -> tuple[bytes, dict[str, NDArray[Any]]]:
+def unarchive(content: bytes) -> tuple[list[bytes], dict[str, NDArray[Any]]]:
     """Undo `archive`."""
     with np.lib.npyio.NpzFile(io.BytesIO(content)) as file:
         arrays = dict(file)
-    return content[: int(arrays.pop("graph_bytes"))], arrays
+    later = [arrays.pop(name).tobytes() for name in [*arrays] if name.startswith("stage_")]
+    return [content[: int(arrays.pop("graph_bytes"))], *later], arrays
 
 
 def json_array(value: Any) -> NDArray[np.uint8]:
@@ -46,58 +49,91 @@ class Encoded(NamedTuple):
     """What the encoder makes of some texts.
 
     Attributes:
-        means: `[texts, 2 * width]`: the mean state of a middle block, and of the last.
+        means: `[texts, stages, width]`: the mean state after each stage. A file from before 0.6.0
+            has one stage, which gives the means of a middle block and of the last.
         steps: If asked for, each text's `[pieces, 2 * width]` last states and input vectors.
     """
 
     means: NDArray[np.float32]
     steps: list[NDArray[np.float16]]
 
-    @classmethod
-    def joined(cls, parts: Sequence["Encoded"]) -> Self:
-        """Put the texts of several parts in one, in order."""
-        means, steps = zip(*parts, strict=True)
-        return cls(np.concatenate(means), list(chain.from_iterable(steps)))
+
+def last_two(means: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return the means of the last two stages side by side, which is what the head reads."""
+    return means[:, -2:].reshape(len(means), -1)
+
+
+def standardizing(means: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return the factors that even out the features of `last_two`. A few are very large."""
+    variances = means.var(0).reshape(2, -1)
+    return (variances + 0.1 * variances.mean(1, keepdims=True) + 1e-12).ravel() ** -0.5
 
 
 class FrozenEncoder:
-    """Runs a graph from `convert_encoder`.
+    """Runs the stages from `convert_encoder`.
+
+    A stage reads many texts before the next one starts, so that its weights stay in the CPU's
+    cache. That is quicker than taking a few texts through the whole encoder at a time.
 
     Args:
-        graph: The transformer's blocks.
+        stages: The transformer's blocks.
         arrays: The int8 `table`, its `row_scales`, and `about` with the tokenizer and the prefix.
-        threads: How many interpreters may share a list of texts.
+        threads: How many threads may share a list of texts.
     """
 
-    def __init__(self, graph: bytes, arrays: Arrays, threads: int = 1) -> None:
-        self.graph, self.arrays = graph, {k: arrays[k] for k in ("about", "table", "row_scales")}
+    def __init__(self, stages: Sequence[bytes], arrays: Arrays, threads: int = 1) -> None:
+        self.stages, self.arrays = stages, {k: arrays[k] for k in ("about", "table", "row_scales")}
         about = json.loads(arrays["about"].tobytes())
         self.pieces, self._prefix = Pieces(about["tokenizer"], about["limit"]), about["prefix"]
-        self._interpreters = [Signatures(graph) for _ in range(threads)]
+        self._interpreters = [[*map(Signatures, stages)] for _ in range(threads)]
 
     def tokenize(self, texts: Sequence[str]) -> list[NDArray[np.int32]]:
         """Return each text's pieces, after the encoder's prefix."""
         return self.pieces.tokenize(self._prefix + text for text in texts)
 
-    def __call__(self, texts: Sequence[str], steps: bool = False) -> Encoded:
-        """Encode one text or more."""
+    def __call__(
+        self, texts: Sequence[str], depth: int | None = None, steps: bool = False
+    ) -> Encoded:
+        """Encode one text or more, with the first `depth` stages or else with all."""
         rows = self.tokenize(texts)
-        size = max(-(-len(rows) // len(self._interpreters)), _SHORTEST_SHARE)
-        if size >= len(rows):
-            return self._encode(self._interpreters[0], rows, steps)
-        shares = [rows[start : start + size] for start in range(0, len(rows), size)]
-        with ThreadPoolExecutor(len(shares)) as pool:
-            parts = list(pool.map(self._encode, self._interpreters, shares, [steps] * len(shares)))
-        return Encoded.joined(parts)
+        # Texts of one length make sequences of one shape, for which LiteRT need not plan again.
+        order = sorted(range(len(rows)), key=lambda row: len(rows[row]))
+        shares = [order[start : start + _SHARE] for start in range(0, len(rows), _SHARE)]
+        threads, done = min(len(self._interpreters), len(shares)), dict[int, Encoded]()
 
-    def _encode(self, graph: Signatures, rows: list[NDArray[np.int32]], steps: bool) -> Encoded:
-        means, kept = [], []
-        for inputs in packed_inputs(rows):
-            ids = inputs.pop("ids") - 1
-            vectors = self.arrays["table"][ids] * self.arrays["row_scales"][ids]
-            outputs = graph.run("serving_states", vectors=vectors, **inputs)
-            means.append(outputs["means"])
-            if steps:
-                joined = np.hstack([outputs["states"], vectors], dtype=np.float16)
-                kept += np.split(joined, inputs["starts"][1:])
-        return Encoded(np.concatenate(means), kept)
+        def work(thread: int) -> None:
+            stages = self._interpreters[thread][:depth]
+            for number in range(thread, len(shares), threads):
+                done[number] = self._encode(stages, [rows[row] for row in shares[number]], steps)
+
+        if threads == 1:
+            work(0)
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(work, range(threads)))
+        parts, places = [done[number] for number in range(len(shares))], np.argsort(order)
+        means, kept = (
+            np.concatenate([part.means for part in parts]),
+            [s for part in parts for s in part.steps],
+        )
+        return Encoded(means[places], [kept[place] for place in places] if steps else [])
+
+    def _encode(
+        self, stages: list[Signatures], rows: list[NDArray[np.int32]], steps: bool
+    ) -> Encoded:
+        sequences = list(packed_inputs(rows, _SEQUENCE))
+        ids = (inputs.pop("ids") - 1 for inputs in sequences)
+        vectors = [self.arrays["table"][own] * self.arrays["row_scales"][own] for own in ids]
+        states, means = vectors, []
+        for stage in stages:
+            outputs = [
+                stage.run("serving_states", vectors=own, **inputs)
+                for own, inputs in zip(states, sequences, strict=True)
+            ]
+            states = [output["states"] for output in outputs]
+            means.append(np.concatenate([output["means"] for output in outputs]))
+        kept = []
+        if steps:
+            joined = np.hstack([np.concatenate(states), np.concatenate(vectors)], dtype=np.float16)
+            kept = np.split(joined, np.cumsum([*map(len, rows)])[:-1])
+        return Encoded(np.hstack(means).reshape(len(rows), -1, states[0].shape[1]), kept)

@@ -10,6 +10,8 @@ from keras_skim.readers.protocol import Probabilities
 from keras_skim.readers.word_pieces import WordPieceReader, packed_inputs
 from keras_skim.text.pieces import Pieces
 
+_SEQUENCE = 128  # Longer ones waste attention between texts, and shorter ones wait for the weights.
+
 
 class TransformerReader(WordPieceReader):
     """Runs a file from `convert_transformer` on LiteRT."""
@@ -18,7 +20,7 @@ class TransformerReader(WordPieceReader):
 
     def read(self, texts: Sequence[str]) -> Probabilities:
         """Read several texts in each sequence."""
-        batches = packed_inputs(self.pieces.tokenize(texts))
+        batches = packed_inputs(self.pieces.tokenize(texts), _SEQUENCE)
         return np.concatenate(
             [self._signatures.run("serving_pieces", **inputs)["scores"] for inputs in batches]
         )

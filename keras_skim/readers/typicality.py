@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.readers.sentence_encoder import Arrays
+from keras_skim.readers.sentence_encoder import Arrays, standardizing
 
 _SHRINKAGE, _DIRECTIONS, _NUISANCE_WEIGHT = 4, 128, 3
 _PREFIX = "typicality_"
@@ -18,7 +18,7 @@ class Centroids(NamedTuple):
     """The labels' centroids, and the metric in which a text's distance to them is measured.
 
     Attributes:
-        scale: Makes the two blocks' states count alike.
+        scale: Standardizes the features.
         axes: The directions in which a label's texts vary most.
         damping: The share of each of them that the metric takes away.
         centroids: A row for each label, in that metric.
@@ -37,9 +37,7 @@ class Centroids(NamedTuple):
         """
         members = np.column_stack([targets, targets.sum(1) == 0]).astype(np.float32)
         members = members[:, members.any(0)] / members.sum(1, keepdims=True)
-        middle, last = np.split(means.var(0) + 1e-12, 2)
-        # The middle block is standardized, since a few of its features are very large.
-        scale = np.append(middle + 0.1 * middle.mean(), np.full_like(last, last.mean())) ** -0.5
+        scale = standardizing(means)
         states = means * scale
         centroids = members.T @ states / members.sum(0)[:, None]
         residuals = states - members @ centroids

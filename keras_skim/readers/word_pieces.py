@@ -14,8 +14,6 @@ from keras_skim.readers.protocol import SavedReader
 from keras_skim.text.encoding import MAX_CHARS
 from keras_skim.text.pieces import Pieces
 
-_SEQUENCE = 128  # Longer ones waste attention between texts, and shorter ones wait for the weights.
-
 
 class WordPieceReader(SavedReader):
     """A reader whose file holds its tokenizer, and whose time grows with a text's pieces."""
@@ -47,11 +45,11 @@ class WordPieceReader(SavedReader):
         return (time.thread_time() - started) * 1e6 / sum(map(len, self.pieces.tokenize(sample)))
 
 
-def packed_inputs(rows: list[NDArray[np.int32]]) -> Iterator[dict[str, NDArray[Any]]]:
-    """Yield the inputs of `serving_pieces` for texts' ids, with several texts a sequence."""
+def packed_inputs(rows: list[NDArray[np.int32]], most: int) -> Iterator[dict[str, NDArray[Any]]]:
+    """Yield the inputs of `serving_pieces` for texts' ids, in sequences of up to `most`."""
     start = length = 0
     for end, row in enumerate(rows):
-        if length and length + len(row) > _SEQUENCE:
+        if length and length + len(row) > most:
             yield _inputs(rows[start:end])
             start, length = end, 0
         length += len(row)

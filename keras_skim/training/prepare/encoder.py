@@ -30,7 +30,7 @@ from keras_skim.readers.sentence_encoder import (
 from keras_skim.terminal import note, progress
 from keras_skim.text.normalization import emoji_names
 
-_FILE_VERSION = 2  # Raise this when the cached files' content changes.
+_FILE_VERSION = 3  # Raise this when the cached files' content changes.
 _MOST_THREADS, _BLOCK = 8, 2_048
 
 
@@ -42,12 +42,12 @@ class Encoder:
         parts = self._cached("tflite", lambda: _converted(source))
         self.frozen = FrozenEncoder(*parts, min(CORES, _MOST_THREADS))
 
-    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """Return the mean states of normalized texts, and show the progress."""
+    def encode(self, texts: Sequence[str], depth: int | None = None) -> NDArray[np.float32]:
+        """Return the `[texts, stages, width]` mean states of normalized texts."""
         parts = []
         with progress("Encoding", len(texts), hidden=len(texts) <= _BLOCK) as show:
             for start in range(0, len(texts), _BLOCK):
-                parts.append(self.frozen(texts[start : start + _BLOCK]).means)
+                parts.append(self.frozen(texts[start : start + _BLOCK], depth).means)
                 show(start + _BLOCK)
         return np.concatenate(parts)
 
@@ -60,27 +60,29 @@ class Encoder:
         """Return the spellings of the common words of the texts' language, by folded form."""
         return self.source.words if self.source.language != "multilingual" else common_words(texts)
 
-    def word_vectors(self, public: Mapping[str, str], others: Iterable[str]) -> Vectors:
-        """Return the encoder's reading of each word alone: public words and emoji, then others."""
+    def word_states(self, public: Mapping[str, str], others: Iterable[str]) -> Vectors:
+        """Return the mean states of each word alone: public words and emoji, then others."""
         words = _interleaved(list(public), self.emoji)
         spellings = [self.emoji.get(word) or public[word] for word in words]
         name = hashlib.sha256(json.dumps(spellings).encode()).hexdigest()[:16]
-        _, arrays = self._cached(name, lambda: archive(b"", {"vectors": self.encode(spellings)}))
-        vectors = dict(zip(words, arrays["vectors"], strict=True))
-        if new := [word for word in others if word not in vectors]:
-            vectors |= zip(new, self.encode(new), strict=True)
-        return vectors
+        _, arrays = self._cached(
+            name, lambda: archive([b""], {"means": self.encode(spellings).astype(np.float16)})
+        )
+        states = dict(zip(words, arrays["means"].astype(np.float32), strict=True))
+        if new := [word for word in others if word not in states]:
+            states |= zip(new, self.encode(new), strict=True)
+        return states
 
-    def _cached(self, name: str, make: Callable[[], bytes]) -> tuple[bytes, Arrays]:
+    def _cached(self, name: str, make: Callable[[], bytes]) -> tuple[list[bytes], Arrays]:
         """Open an archive in the cache. One that is missing or damaged is made again."""
         path = private_folder("encoders") / f"{self.source.revision}-{_FILE_VERSION}.{name}"
         with suppress(OSError, ValueError, EOFError, KeyError, NotImplementedError, BadZipFile):
-            graph, arrays = unarchive(path.read_bytes())
-            if arrays["checksum"] == zlib.crc32(graph):  # The archive checks only its own arrays.
-                return graph, arrays
-        graph, arrays = unarchive(make())
-        write_private(path, archive(graph, arrays | {"checksum": np.array(zlib.crc32(graph))}))
-        return graph, arrays
+            stages, arrays = unarchive(path.read_bytes())
+            if arrays["checksum"] == zlib.crc32(stages[0]):  # The archive checks all the rest.
+                return stages, arrays
+        stages, arrays = unarchive(make())
+        write_private(path, archive(stages, arrays | {"checksum": np.array(zlib.crc32(stages[0]))}))
+        return stages, arrays
 
 
 def _converted(source: SentenceEncoder) -> bytes:
@@ -99,6 +101,11 @@ def _converted(source: SentenceEncoder) -> bytes:
     about = {**about, "prefix": source.prefix, "name": source.name, "revision": source.revision}
     arrays: Arrays = {"table": rounded, "row_scales": row_scales, "about": json_array(about)}
     return archive(convert_encoder(model, sample), arrays)
+
+
+def as_vectors(means: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Join the mean states of every second stage, as the vector that stands for a word."""
+    return means[..., 1::2, :].reshape(*means.shape[:-2], -1)
 
 
 def is_common_emoji(char: str) -> bool:

@@ -16,7 +16,7 @@ from keras_skim.pretrained.vectors import Vectors, load_vectors, public_words
 from keras_skim.text.characters import Folding, fold_word
 from keras_skim.text.look_alikes import look_alikes
 from keras_skim.text.ngrams import ngrams_of
-from keras_skim.training.prepare.encoder import Encoder
+from keras_skim.training.prepare.encoder import Encoder, as_vectors
 from keras_skim.training.prepare.pleasantries import Pleasantries
 from keras_skim.training.prepare.privacy import FEWEST_TEXTS, Corpus, digits
 
@@ -42,6 +42,7 @@ class Vocabulary:
         seen: How many of those, from the first on, are in the texts.
         ranks: Each public word's place in its source, which is about that of its frequency.
         public: With an encoder, the common words of the language, as people spell them.
+        states: With an encoder, each word's mean states, of which its vector is a part.
         pleasantries: Greetings and emoji. Only an encoder can find them.
     """
 
@@ -61,7 +62,8 @@ class Vocabulary:
             public = list(spellings := source.public_words(texts))
             self.public = list(spellings.values())
             corpus.allow([*public, *source.emoji, *source.source.words])
-            self.vectors = source.word_vectors(spellings, filter(corpus.is_shareable, seen))
+            self.states = source.word_states(spellings, filter(corpus.is_shareable, seen))
+            self.vectors = {word: as_vectors(means) for word, means in self.states.items()}
             self.pleasantries = Pleasantries.find(source, self.vectors, public or [*source.emoji])
         self.ranks = {word: rank for rank, word in enumerate(public)}
         spelled = (

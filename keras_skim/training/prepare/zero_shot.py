@@ -52,7 +52,7 @@ def nearest_labels(
 
 def _centred(encoder: Encoder, texts: Sequence[str], names: list[str]) -> tuple[Floats, Floats]:
     """Return the last block's mean states, without what all texts, or all names, have in common."""
-    of_texts, of_names = (np.hsplit(encoder.encode(part), 2)[1] for part in (texts, names))
+    of_texts, of_names = (encoder.encode(part)[:, -1] for part in (texts, names))
     centre = of_texts.mean(0)
     return normalize(of_texts - centre), normalize(of_names - (centre + of_names.mean(0)) / 2)
 

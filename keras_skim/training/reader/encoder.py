@@ -13,7 +13,7 @@ from keras_skim.policy.task import task_for
 from keras_skim.readers import EncoderReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.readers.kernel import Matrix
-from keras_skim.readers.sentence_encoder import archive, json_array
+from keras_skim.readers.sentence_encoder import archive, json_array, last_two
 from keras_skim.readers.typicality import Centroids
 from keras_skim.terminal import note
 from keras_skim.text.normalization import Normalizer
@@ -51,12 +51,18 @@ class EncoderHeads:
         plain = list(map(self._normalize, texts + named.texts))
         self._sample = Sample(plain, encoder.encode(plain), targets)
         self._folds = np.append(data.folds(texts), [NO_FOLD] * len(named))
-        self._means = dict(zip(plain, self._sample.means, strict=True))
+        # Labels that came from the encoder's last stage say nothing about the other stages.
+        task, any_depth = task_for(data.multilabel), data.origin == "user"
+        self._head = fit_head(self._sample, self._folds, data.fits, task, any_depth)
+        means = self._sample.means[:, : self._head.depth]
+        self._sample, self._means = (
+            self._sample._replace(means=means),
+            dict(zip(plain, means, strict=True)),
+        )
         # Typicality learns to overlook the directions in which greetings and emoji move a text.
         some = np.arange(0, len(texts), 1 + len(texts) // _PADDED)
         padded = vocabulary.pleasantries.around([texts[row] for row in some], 0)
-        self._shifts = self._read(padded)[1] - self._sample.means[some]
-        self._head = fit_head(self._sample, self._folds, data.fits, task_for(data.multilabel))
+        self._shifts = last_two(self._read(padded)[1] - means[some])
 
     def held_out_scores(self) -> Scores:
         """Answer the rows of `data.answered()`, each by the fit that never saw it."""
@@ -65,7 +71,9 @@ class EncoderHeads:
         logits = self._head.logits(plain, means)[np.arange(len(rows)), answering]
         typicality = np.zeros(len(rows))
         for fit in np.unique(answering).tolist():
-            typicality[answering == fit] = self._centroids(fit).typicality(means[answering == fit])
+            typicality[answering == fit] = self._centroids(fit).typicality(
+                last_two(means[answering == fit])
+            )
         return Scores(
             task_for(self._data.multilabel).probabilities(logits.astype(float)), typicality
         )
@@ -97,7 +105,9 @@ class EncoderHeads:
             "bias": head.bias,
             "multilabel": np.array(self._data.multilabel),
         }
-        reader = EncoderReader(archive(frozen.graph, arrays), self._data.labels, CORES)
+        reader = EncoderReader(
+            archive(frozen.stages[: head.depth], arrays), self._data.labels, CORES
+        )
         told = f"Reader: the {source.language} encoder {source.name}, with kernel ridge regression."
         return TrainedReader(CachedReader(reader), choice=told)
 
@@ -105,14 +115,14 @@ class EncoderHeads:
         return self._head.logits(*self._read(texts))
 
     def _word_logits(self, words: list[str]) -> Floats:
-        means = np.stack([self._vocabulary.vectors[word] for word in words])
+        means = np.stack([self._vocabulary.states[word] for word in words])
         return self._head.logits(list(map(self._normalize, words)), means)
 
     def _read(self, texts: list[str]) -> tuple[list[str], Matrix]:
         """Return the normalized texts and their mean states. The rows are not encoded again."""
         plain, means = list(map(self._normalize, texts)), self._means
         if new := [text for text in dict.fromkeys(plain) if text not in means]:
-            means = means | dict(zip(new, self._encoder.encode(new), strict=True))
+            means = means | dict(zip(new, self._encoder.encode(new, self._head.depth), strict=True))
         return plain, np.stack([means[text] for text in plain])
 
     def _centroids(self, fit: int) -> Centroids:
@@ -120,4 +130,4 @@ class EncoderHeads:
         ordinary = len(self._data.answers) - bool(self._data.unknown)
         _, means, targets = self._sample
         kept = (self._folds != fit) & ~targets[:, ordinary:].any(1)
-        return Centroids.fit(means[kept], targets[kept, :ordinary], self._shifts)
+        return Centroids.fit(last_two(means[kept]), targets[kept, :ordinary], self._shifts)

@@ -10,16 +10,23 @@ from scipy import linalg
 from keras_skim.policy.task import Task, logit
 from keras_skim.policy.temperature import fit_weights
 from keras_skim.readers.kernel import Anchors, Matrix, Similarities
+from keras_skim.readers.sentence_encoder import last_two
 from keras_skim.text.near_copies import near_copy_groups
 
 _MIDDLE_SHARES, _PENALTIES = (0.0, 0.5), (0.03, 0.1, 0.3, 1.0)
 _MOST_ANCHORS, _MOST_TUNED, _BLOCK = 4_096, 2_000, 1_024
 _NEAR_LOSS = 0.01  # Among settings whose losses differ by this share, the fewest errors win.
+_NEAR_DEPTH = 0.03  # Among depths whose losses differ by this share, the smallest wins.
+_FEWEST_FOR_DEPTH = 100  # Fewer different rows than this cannot show that a stage is of no use.
 _START_SCALE = 10  # Ridge's scores lie near 0 and 1, and make good logits at about this scale.
 
 
+# The earlier stage's share of the kernel, the penalty, and the logits' scale and bias.
+_Settings = tuple[float, float, Matrix, Matrix]
+
+
 class Sample(NamedTuple):
-    """Normalized texts, their mean states, and their `[texts, labels]` targets."""
+    """Normalized texts, `[texts, stages, width]` mean states, and `[texts, labels]` targets."""
 
     texts: Sequence[str]
     means: Matrix
@@ -34,34 +41,39 @@ class KernelHead(NamedTuple):
     """Logits are a text's kernel with each anchor, times the `[anchors, ...]` dual, plus a bias."""
 
     anchors: Anchors
+    depth: int  # How many of the encoder's stages it needs.
     middle_share: float
     dual: Matrix
     bias: Matrix
 
     def logits(self, texts: Sequence[str], means: Matrix) -> Matrix:
         """Return the logits of normalized texts."""
-        blocks = _compared(self.anchors, texts, means)
+        blocks = _compared(self.anchors, texts, means[:, : self.depth])
         kernels = (similarities.kernel(self.middle_share) for _, similarities in blocks)
         return (
             np.concatenate([np.tensordot(kernel, self.dual, 1) for kernel in kernels]) + self.bias
         )
 
 
-def fit_head(rows: Sample, folds: NDArray[np.int_], fits: int, task: Task) -> KernelHead:
+def fit_head(
+    rows: Sample, folds: NDArray[np.int_], fits: int, task: Task, any_depth: bool = True
+) -> KernelHead:
     """Fit a head for each fit, where fit `n` leaves out fold `n`: `[anchors, fits, labels]`.
 
     Every row is a regression target, and a bounded sample of them are the anchors, so memory does
     not grow with the square of the rows (the subset of regressors: Rasmussen and Williams 2006,
-    section 8.3.1). While every row is an anchor, this is the exact solution.
+    section 8.3.1). While every row is an anchor, this is the exact solution. Without `any_depth`,
+    the head reads the encoder's last stages.
     """
     prior = _prior(rows)
     # Rare labels are drawn more often, so that none is left without anchors.
     rarest = np.where(rows.targets > 0, prior, prior.max()).min(1)
     order = np.argsort(np.random.default_rng(0).random(len(rarest)) * rarest**0.5)
     chosen = rows.take(order[:_MOST_ANCHORS])
-    anchors = Anchors.fit(chosen.texts, chosen.means)
-    among = anchors.compare(chosen.texts, chosen.means)
-    share, penalty, scale, bias = _best_settings(among, chosen, prior, task)
+    depth, (share, penalty, scale, bias) = _best_settings(chosen, prior, task, any_depth)
+    means = last_two(chosen.means[:, :depth])
+    anchors = Anchors.fit(chosen.texts, means)
+    among = anchors.compare(chosen.texts, means)
 
     # Whitening by the anchors' own kernel makes this a plain ridge, which is safe in float32.
     eye = np.eye(len(chosen.texts), dtype=np.float32)
@@ -70,7 +82,7 @@ def fit_head(rows: Sample, folds: NDArray[np.int_], fits: int, task: Task) -> Ke
     moments = np.zeros((fits, *chosen.targets.shape), np.float32)
     for fold in np.unique(folds).tolist():
         own = rows.take(np.flatnonzero(folds == fold))
-        for block, similarities in _compared(anchors, own.texts, own.means):
+        for block, similarities in _compared(anchors, own.texts, own.means[:, :depth]):
             features = linalg.solve_triangular(root, similarities.kernel(share).T, lower=True)
             grams[fold] += features @ features.T
             moments[fold] += features @ own.targets[block]
@@ -81,19 +93,32 @@ def fit_head(rows: Sample, folds: NDArray[np.int_], fits: int, task: Task) -> Ke
         for fit in range(fits)
     )
     duals = np.stack([linalg.solve_triangular(root.T, weights) for weights in solved], 1)
-    return KernelHead(anchors, share, duals * scale, bias)
+    return KernelHead(anchors, depth, share, duals * scale, bias)
 
 
 def _best_settings(
-    among: Similarities, rows: Sample, prior: Matrix, task: Task
-) -> tuple[float, float, Matrix, Matrix]:
-    """Choose the middle block's share, the penalty and the logits' scale by leave-one-out error.
+    rows: Sample, prior: Matrix, task: Task, any_depth: bool
+) -> tuple[int, _Settings]:
+    """Choose how many of the encoder's stages to use, and the settings, by leave-one-out error.
 
     Only one of a group of near-copies takes part, or the others would give its label away.
     """
-    kept = np.sort(np.unique(near_copy_groups(rows.texts), return_index=True)[1])[:_MOST_TUNED]
-    targets, tried = rows.targets[kept], []
-    among = Similarities(*(part[np.ix_(kept, kept)] for part in among))
+    groups = np.unique(near_copy_groups(rows.texts), return_index=True)[1]
+    rows, stages = rows.take(np.sort(groups)[:_MOST_TUNED]), rows.means.shape[1]
+    anchors, tried = Anchors.fit(rows.texts, last_two(rows.means)), {}
+    for depth in range(2 if any_depth and len(groups) >= _FEWEST_FOR_DEPTH else stages, stages + 1):
+        means = last_two(rows.means[:, :depth])
+        among = anchors.with_means(means).compare(rows.texts, means)
+        tried[depth] = _best_at_depth(among, rows.targets, prior, task)
+    near = min(loss for loss, _ in tried.values()) * (1 + _NEAR_DEPTH)
+    return next((depth, own) for depth, (loss, own) in tried.items() if loss <= near)
+
+
+def _best_at_depth(
+    among: Similarities, targets: Matrix, prior: Matrix, task: Task
+) -> tuple[float, _Settings]:
+    """Return the lowest leave-one-out loss, and the best settings."""
+    tried = []
     for share in _MIDDLE_SHARES:
         values, vectors = linalg.eigh(among.kernel(share), driver="evd")
         for penalty in _PENALTIES:
@@ -105,8 +130,9 @@ def _best_settings(
             errors = np.abs(chosen - targets).sum()
             tried.append((loss, errors, (share, penalty, scale, bias)))
     # With noisy labels, the loss barely tells a penalty that costs accuracy from one that does not.
-    near = min(loss for loss, _, _ in tried) * (1 + _NEAR_LOSS)
-    return min((each for each in tried if each[0] <= near), key=lambda each: (each[1], each[0]))[2]
+    lowest = min(loss for loss, _, _ in tried)
+    near = (each for each in tried if each[0] <= lowest * (1 + _NEAR_LOSS))
+    return lowest, min(near, key=lambda each: (each[1], each[0]))[2]
 
 
 def _compared(
@@ -114,7 +140,7 @@ def _compared(
 ) -> Iterator[tuple[slice, Similarities]]:
     for start in range(0, len(texts), _BLOCK):
         block = slice(start, start + _BLOCK)
-        yield block, anchors.compare(texts[block], means[block])
+        yield block, anchors.compare(texts[block], last_two(means[block]))
 
 
 def _prior(rows: Sample) -> Matrix:
