@@ -74,7 +74,7 @@ class SavedReader(Reader, Protocol):
 
     Attributes:
         kind: Its name in `KINDS` and in `model.json`.
-        format_version: The oldest folder format whose releases know this kind.
+        format_version: The oldest folder format whose releases can run a newly trained one.
         content: What `load` needs, saved as `reader.tflite`. If it is empty, there is no such file.
     """
 

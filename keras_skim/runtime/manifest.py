@@ -42,6 +42,7 @@ class ModelInfo:
         policy: What makes answers of the models' probabilities.
         settings: The training options.
         reader: The reader's kind.
+        format_version: The oldest folder format that can hold the reader's file.
     """
 
     model_id: str
@@ -53,6 +54,7 @@ class ModelInfo:
     seed: int
     settings: dict[str, Any]
     reader: str
+    format_version: int
 
     @property
     def from_log(self) -> bool:
@@ -78,12 +80,12 @@ class ModelFiles:
     def contents(self) -> dict[str, bytes]:
         """Return every file of the folder, by name."""
         files = {SKIM: self.skim} | ({READER: self.reader} if self.reader else {})
-        policy, version = self.info.policy, KINDS[self.info.reader].format_version
+        policy, version = self.info.policy, self.info.format_version
         manifest = {
             "format": FORMAT,
+            **vars(self.info),
             # The lowest that can describe the model, so that older servers open all they can run.
             "format_version": max(version, _POLICY_VERSION * policy.changes_answers),
-            **vars(self.info),
             "threshold_rule": self.info.threshold_rule.to_json(),
             **policy.to_json(),
             "sha256": {name: sha256(content) for name, content in files.items()},

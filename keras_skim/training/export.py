@@ -18,6 +18,7 @@ from keras_skim.policy.calibration import Calibration
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.phrases import phrase_key
 from keras_skim.policy.seen import Seen
+from keras_skim.readers import KINDS
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.runtime.manifest import (
     READER_KERAS,
@@ -89,6 +90,7 @@ def export(
         settings=_settings(trained, data, options)
         | {"gate": "decision" if policy.head else "threshold"},
         reader=reader.kind,
+        format_version=KINDS[reader.kind].format_version,
     )
     seen = Seen().with_labelled(
         (data.train + data.held_out()).texts if data.origin == "user" else []
