@@ -121,6 +121,11 @@ def train_fasttext(data: Splits) -> tuple[Any, int]:
 
 
 def tfidf_svm(data: Splits) -> dict[str, float]:
+    """Return the SVM's test accuracy."""
+    return {"accuracy": train_svm(data).score(data.test.texts, data.test.labels)}
+
+
+def train_svm(data: Splits) -> Any:
     """Train a linear SVM on TF-IDF words and bigrams, and choose its C on validation."""
 
     def fit(rows: Rows, c: float) -> Any:
@@ -129,7 +134,7 @@ def tfidf_svm(data: Splits) -> dict[str, float]:
     def score(model: Any, rows: Rows) -> float:
         return model.score(rows.texts, rows.labels)
 
-    return {"accuracy": score(_best(fit, [0.3, 1, 3], score, data), data.test)}
+    return _best(fit, [0.3, 1, 3], score, data)
 
 
 def encoder_regression(data: Splits) -> dict[str, float]:
