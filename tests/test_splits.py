@@ -11,6 +11,7 @@ from keras_skim.data.rows import DataSet, Rows
 from keras_skim.data.sources import STARTER, load
 from keras_skim.data.splits import NO_FOLD, by_folds, by_holdout, split
 from keras_skim.training.loop.batches import bucketed
+from keras_skim.training.prepare.unlabelled import without_overlap
 
 
 def rows(prefix="text", **counts):
@@ -147,3 +148,17 @@ def test_an_epoch_has_each_text_once_in_batches_of_similar_length():
     assert (first != second).any()
     assert all((ids.sum(axis=1) == lengths[rows]).all() for ids, rows in drawn)
     assert sum(ids.size for ids, _ in drawn[:steps]) < 1.25 * lengths.sum()
+
+
+@pytest.mark.parametrize(
+    ("held", "other"),
+    [
+        ("비밀번호를 다시 찾고 싶은데 어떻게 하나요", "배송지를 바꾸고 싶은데 어떻게 하나요"),
+        ("ฉันต้องการยกเลิกบัตรเครดิตของฉันที่หายไปเมื่อวานนี้ด้วย", "ฉันต้องการเปลี่ยนที่อยู่"),
+        ("请问我应该怎么修改我的银行卡密码呢", "请问我应该怎么修改收货地址"),
+        ("أُرِيدُ تَغْيِيرَ رَقْمِ البِطَاقَةِ الآنَ", "أُرِيدُ تَغْيِيرَ رَقْمِ الهَاتِفِ"),
+    ],
+)
+def test_a_stock_phrase_is_no_overlap_in_any_script_but_a_quotation_is(held, other):
+    held = f"{held} {held[::-1]}" if " " in held else held
+    assert without_overlap([other, held, f"{other} {held}"], [held]) == [other]

@@ -9,10 +9,10 @@ from keras_skim.policy.familiarity import UNFAMILIAR
 from keras_skim.runtime.results import results_of
 from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.text.encoding import MAX_CHARS
-from keras_skim.text.words import LETTER
+from keras_skim.text.words import LETTER, MARK
 
 # A word with its accents, vowel points and inner apostrophes, or else any one character.
-_WORD = re.compile(rf"(?:{LETTER}|[\u0300-\u036f\u0591-\u065f]|(?<=\w)['\u2019](?=\w))+|\S")
+_WORD = re.compile(rf"(?:{LETTER}|{MARK}|(?<=\w)['\u2019](?=\w))+|\S")
 _MOST_WORDS = 1_000  # Different ones. Each takes a run on the whole text.
 
 

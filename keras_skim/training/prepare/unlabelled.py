@@ -9,7 +9,7 @@ import numpy as np
 from keras_skim.data.sampling import fingerprint
 from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
-from keras_skim.text.words import words_of
+from keras_skim.text.words import pieces_per_word, words_of
 
 MOST_CHARS = 40_000_000
 MOST_ENCODED = 40_000  # Texts, with a tenth of the characters.
@@ -58,10 +58,11 @@ def cut_like(texts: Iterable[str], examples: Sequence[str]) -> tuple[list[str], 
     return list(first.values()), [piece for key, piece in later.items() if key not in first]
 
 
-def without_overlap(texts: Sequence[str], held_out: Iterable[str]) -> list[str]:
+def without_overlap(texts: Sequence[str], held_out: Sequence[str]) -> list[str]:
     """Drop the texts that have the words of a held-out text, or share a long run with one."""
-    taken = {run for text in held_out for run in _runs(text)}
-    return [text for text in texts if taken.isdisjoint(_runs(text))]
+    length = round(SHARED_WORDS * pieces_per_word(held_out))
+    taken = {run for text in held_out for run in _runs(text, length)}
+    return [text for text in texts if taken.isdisjoint(_runs(text, length))]
 
 
 def _cut(text: str, usual: float, limit: int) -> Iterator[str]:
@@ -81,7 +82,7 @@ def _cut(text: str, usual: float, limit: int) -> Iterator[str]:
     yield piece
 
 
-def _runs(text: str) -> Iterator[int]:
+def _runs(text: str, length: int) -> Iterator[int]:
     words = words_of(text)
-    starts = range(max(len(words) - SHARED_WORDS, 0) + 1)
-    return (hash(tuple(words[start : start + SHARED_WORDS])) for start in starts)
+    starts = range(max(len(words) - length, 0) + 1)
+    return (hash(tuple(words[start : start + length])) for start in starts)
