@@ -112,17 +112,13 @@ def predict(
             print(lines(results, json), end="", flush=True)
             counts.update(tally(cascade, results))
     else:
-        from keras_skim.bulk.jobs import Asked
+        from keras_skim.bulk.jobs import JobOptions
         from keras_skim.bulk.run import answer_files
 
-        asked = Asked(reading.for_model(cascade.labels, cascade.settings), use, json, scores)
-        counts = answer_files(cascade, inputs, asked, output, ray, overwrite)
-    if counts["fallbacks"]:
-        note(
-            "The reader could not be asked about {fallbacks:,} of {rows:,} texts.".format_map(
-                counts
-            )
-        )
+        options = JobOptions(reading.for_model(cascade.labels, cascade.settings), use, json, scores)
+        counts = answer_files(cascade, inputs, options, output, ray, overwrite)
+    if fallbacks := counts["fallbacks"]:
+        note(f"The reader could not be asked about {fallbacks:,} of {counts['rows']:,} texts.")
     if inputs and (drift := drift_line(cascade, counts)):
         note(drift)
 

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_skim import SkimError
-from keras_skim.bulk.jobs import Asked
+from keras_skim.bulk.jobs import JobOptions
 from keras_skim.bulk.run import answer_files
 from keras_skim.cli import run
 from keras_skim.data import files
@@ -42,7 +42,12 @@ def as_csv(rows, **options):
 
 def written(cascade, source, target, separator=",", overwrite=False):
     answer_files(
-        cascade, [str(source)], Asked(AUTOMATIC, "cascade", False, False), target, None, overwrite
+        cascade,
+        [str(source)],
+        JobOptions(AUTOMATIC, "cascade", False, False),
+        target,
+        None,
+        overwrite,
     )
     with target.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file, delimiter=separator))
@@ -96,7 +101,7 @@ def test_memory_does_not_grow_with_the_rows(released, tmp_path, monkeypatch):
         counts = answer_files(
             released,
             [str(path)],
-            Asked(AUTOMATIC, "skim", False, False),
+            JobOptions(AUTOMATIC, "skim", False, False),
             tmp_path / "out.csv",
             None,
         )

@@ -12,7 +12,7 @@ from collections.abc import Generator, Iterator
 from functools import cache
 from typing import Any
 
-from keras_skim.bulk.jobs import Answered, Job, answer, blocks
+from keras_skim.bulk.jobs import BlockOutput, Job, answer, blocks
 from keras_skim.errors import SkimError
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.terminal import silenced
@@ -23,9 +23,9 @@ _READERS = 4  # Files that are read at once.
 
 def answer_on_ray(
     cascade: Cascade, jobs: list[Job], address: str
-) -> Generator[tuple[int, Answered], None, None]:
+) -> Generator[tuple[int, BlockOutput], None, None]:
     """Yield each job's number with each of its blocks' answers, in order."""
-    if any(job.asked.use != "skim" for job in jobs):
+    if any(job.options.use != "skim" for job in jobs):
         cascade.predict(["ready"], "reader")  # One that cannot start should say so here, and once.
     ray = _connected(address)
     try:

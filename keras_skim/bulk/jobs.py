@@ -18,7 +18,7 @@ from keras_skim.options import Use
 from keras_skim.runtime.cascade import Cascade
 
 
-class Asked(NamedTuple):
+class JobOptions(NamedTuple):
     """How to read the inputs, which model answers, and what is written."""
 
     reading: ReadOptions
@@ -32,10 +32,10 @@ class Job(NamedTuple):
 
     source: str
     target: Path | None
-    asked: Asked
+    options: JobOptions
 
 
-class Answered(NamedTuple):
+class BlockOutput(NamedTuple):
     """A block's results as text. `header` starts the table, and `done` is the share of the file."""
 
     header: str
@@ -50,33 +50,33 @@ def matching_sources(names: Sequence[str]) -> list[str]:
     return [source for name in names for source in _matches(os.path.expanduser(name))]  # noqa: PTH111
 
 
-def plan(inputs: Sequence[str], output: Path | None, asked: Asked) -> list[Job]:
+def plan(inputs: Sequence[str], output: Path | None, options: JobOptions) -> list[Job]:
     """Expand patterns, and give each input its own target, which is never an input."""
     sources = matching_sources(inputs)
     targets = _targets(sources, checked_path(output)) if output else [None] * len(sources)
-    return [Job(*pair, asked) for pair in zip(sources, targets, strict=True)]
+    return [Job(*pair, options) for pair in zip(sources, targets, strict=True)]
 
 
 def blocks(job: Job) -> Iterator[Block]:
     """Yield an input's blocks, one at least. Only a table needs the cells."""
-    for block in text_blocks(job.source, job.asked.reading):
+    for block in text_blocks(job.source, job.options.reading):
         yield block if job.target else block._replace(rows=[])
 
 
-def answer(cascade: Cascade, job: Job, block: Block) -> Iterator[Answered]:
+def answer(cascade: Cascade, job: Job, block: Block) -> Iterator[BlockOutput]:
     """Run the cascade on a block. With an LLM, the answers come in parts, as it gives them."""
     separator = separator_for(job.target, block.separator) if job.target else ""
-    scored, start = cascade.labels * job.asked.scores, 0
+    scored, start = cascade.labels * job.options.scores, 0
     marked = not cascade.has_reader
     header = table_header(block.columns, separator, scored, marked) if job.target else ""
-    for results in cascade.stream(block.texts, job.asked.use, scores=job.asked.scores):
+    for results in cascade.stream(block.texts, job.options.use, scores=job.options.scores):
         end, notes = start + len(results), () if start else block.notes
         if job.target:
             text = table_rows(block.rows[start:end], results, separator)
         else:
-            text = lines(results, job.asked.json)
+            text = lines(results, job.options.json)
         done = block.done if end == len(block.texts) else 0
-        yield Answered(header, text, tally(cascade, results), done, notes)
+        yield BlockOutput(header, text, tally(cascade, results), done, notes)
         start = end
 
 

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from itertools import groupby
 from pathlib import Path
 
-from keras_skim.bulk.jobs import Asked, answer, blocks, plan
+from keras_skim.bulk.jobs import JobOptions, answer, blocks, plan
 from keras_skim.data.tables.writing import check_replaceable, writing_table
 from keras_skim.runtime.cascade import Cascade
 from keras_skim.terminal import note, progress
@@ -16,13 +16,13 @@ from keras_skim.terminal import note, progress
 def answer_files(
     cascade: Cascade,
     inputs: Sequence[str],
-    asked: Asked,
+    options: JobOptions,
     output: Path | None,
     ray_address: str | None,
     overwrite: bool = False,
 ) -> Counter[str]:
     """Answer every row, in order, and return their `tally`."""
-    jobs = plan(inputs, output, asked)
+    jobs = plan(inputs, output, options)
     for job in jobs:
         if job.target and not overwrite:
             check_replaceable(job.target, "predict")

@@ -20,7 +20,7 @@ from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.text.batching import map_batches
 from keras_skim.text.encoding import code_points
 
-_AWKWARD = ["", "\0", "qzxv \ud800", "Ça va? İYİ 好吃 ❤️"]
+_EDGE_CASES = ["", "\0", "qzxv \ud800", "Ça va? İYİ 好吃 ❤️"]
 _MOST_TEXTS = 2_000
 # Rounding to int8 moves a probability by about 0.003, which can only flip a near tie.
 _MEAN_GAP, _WIDE_GAP, _WIDE_SHARE = 0.02, 0.15, 0.005
@@ -47,7 +47,7 @@ def check_skim(
     file: SkimFile,
     texts: Sequence[str],
 ) -> float:
-    """Return the share of texts on which the file gives Keras's label, or fail if it strays.
+    """Return the share of texts on which the file gives Keras's label, or fail if scores differ.
 
     The file must do what the policy makes of the Keras model's probabilities. It differs on
     purpose for unusually long texts and for must-pass phrases, so those are left out.
@@ -55,7 +55,7 @@ def check_skim(
     everything = _sample(texts)
     plain = lengths(model, everything) <= (policy.usual_length or np.inf)
     plain &= (file(everything).gate > 0) | (not policy.must_pass)
-    everything = [*compress(everything[: -len(_AWKWARD)], plain), *_AWKWARD]
+    everything = [*compress(everything[: -len(_EDGE_CASES)], plain), *_EDGE_CASES]
     probabilities, head = skim_outputs(model, everything)
     reading = Scores(probabilities, typicality(model.get_layer("tokenizer").tokenize(everything)))
     logits, familiar = policy.ordinary_logits(reading), policy.familiar(reading)
@@ -73,7 +73,7 @@ def check_skim(
 def check_bilstm(
     model: keras.Model, file: Reader, texts: Sequence[str], task: Task = SINGLE_LABEL
 ) -> float:
-    """Do the same for the BiLSTM."""
+    """Return the share of texts on which the BiLSTM's file gives Keras's label, or fail."""
     everything = _sample(texts)
     expected = task.probabilities(_run(model, [*map(code_points, everything)]))
     _compare("reader.tflite's scores", scores := file(everything), expected)
@@ -87,9 +87,9 @@ def check_transformer(
     texts: Sequence[str],
     task: Task = SINGLE_LABEL,
 ) -> float:
-    """Do the same for a transformer, on as many of the texts as take Keras a few seconds."""
+    """Check a transformer as `check_bilstm` does, on a sample that takes Keras a few seconds."""
     step = 1 + sum(map(len, file.pieces.tokenize(texts))) // _TRANSFORMER_PIECES
-    everything = [*texts[::step], *_AWKWARD]
+    everything = [*texts[::step], *_EDGE_CASES]
     expected = task.probabilities(_run(model, file.pieces.tokenize(everything)))[:, columns]
     _compare(
         "the transformer's scores", scores := file(everything), expected, _TRANSFORMER_WIDE_SHARE
@@ -98,7 +98,7 @@ def check_transformer(
 
 
 def _sample(texts: Sequence[str]) -> list[str]:
-    return [*texts[:: 1 + (len(texts) - 1) // _MOST_TEXTS], *_AWKWARD]
+    return [*texts[:: 1 + (len(texts) - 1) // _MOST_TEXTS], *_EDGE_CASES]
 
 
 def _run(function: Callable[[tf.Tensor], tf.Tensor], rows: list[NDArray[np.int32]]) -> Floats:
@@ -108,7 +108,7 @@ def _run(function: Callable[[tf.Tensor], tf.Tensor], rows: list[NDArray[np.int32
 
 
 def _same_label(actual: Floats, expected: Floats) -> float:
-    return float(np.mean((actual.argmax(1) == expected.argmax(1))[: -len(_AWKWARD)]))
+    return float(np.mean((actual.argmax(1) == expected.argmax(1))[: -len(_EDGE_CASES)]))
 
 
 def _compare(what: str, actual: Any, expected: Any, wide_share: float = _WIDE_SHARE) -> None:

@@ -1,4 +1,4 @@
-"""What a user can say about a file, in place of leaving it to be found."""
+"""The options for reading a file. Whatever the user leaves out is detected from the file."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

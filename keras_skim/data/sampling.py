@@ -38,7 +38,7 @@ def copies(rows: Rows) -> list[list[int]]:
 
 
 def near_copies(rows: Rows) -> Groups:
-    """Do the same for texts that differ a little, such as by a greeting or a typo."""
+    """Group the rows' positions by near-copies: texts that differ by a greeting or a typo, say."""
     from keras_skim.text.near_copies import near_copy_groups
 
     groups: dict[int, list[int]] = defaultdict(list)

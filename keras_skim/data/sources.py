@@ -17,10 +17,10 @@ from keras_skim.data.formats.detection import read_tables
 from keras_skim.data.formats.tfds import read_tfds
 from keras_skim.data.labels.columns import labels_across
 from keras_skim.data.labels.spelling import with_labels
-from keras_skim.data.labels.splitting import listed
+from keras_skim.data.labels.splitting import parse_label_list
 from keras_skim.data.read_options import AUTOMATIC, NONE, ReadOptions
 from keras_skim.data.rows import DataSet, Label, Origin, Unlabelled
-from keras_skim.data.streaming import Block, TextReader, file_blocks, folder_blocks, plain_blocks
+from keras_skim.data.streaming import Block, TextReader, folder_blocks, plain_blocks
 from keras_skim.errors import SkimError, checked_path
 from keras_skim.terminal import note
 
@@ -88,7 +88,7 @@ def load_unlabelled(sources: Iterable[str], options: ReadOptions) -> Unlabelled:
     for source in dict.fromkeys(sources):
         own = plain if suffix_of(Path(source)) == ".txt" else options
         for block in text_blocks(source, own):
-            (captured if block.captured else texts).extend(_told(block))
+            (captured if block.captured else texts).extend(_nonempty_texts(block))
     return Unlabelled(texts + captured, frozenset(captured).difference(texts))
 
 
@@ -98,7 +98,7 @@ def calibration_texts(source: str | Path, options: ReadOptions) -> list[str]:
     Labels are not needed. Data in parts gives its validation rows, or else its test rows, or else
     its training rows.
     """
-    path = _existing(source)
+    path = _local_path(source)
     parts = part_paths(path)[0] if path and path.is_dir() else {}
     first = parts["train"][0] if parts else None
     # A treebank's neutral sentences belong to neither class, so they are left out here too.
@@ -114,7 +114,7 @@ def calibration_texts(source: str | Path, options: ReadOptions) -> list[str]:
     ):
         if block.captured:
             raise refusal(source)
-        texts += _told(block)
+        texts += _nonempty_texts(block)
     return texts
 
 
@@ -125,12 +125,12 @@ def text_blocks(source: str | Path, options: ReadOptions = AUTOMATIC) -> Iterato
         >>> next(text_blocks(STARTER)).columns
         ['text', 'label']
     """
-    path = _existing(source)
+    path = _local_path(source)
     if path is None:
         data = _read(source, RowReader(options))
         texts = [text for rows in parts_of(data).values() for text in rows.texts]
         return plain_blocks(texts, [*data.notes, *_skip_notes(data)])
-    return folder_blocks(path, options) if path.is_dir() else file_blocks(path, options)
+    return folder_blocks(path, options) if path.is_dir() else TextReader(options).blocks([path])
 
 
 def from_columns(
@@ -152,7 +152,7 @@ def from_columns(
         columns = [cells_of(column, "labels") for _, column in labels.items()]  # type: ignore[attr-defined]
         label_cells = labels_across(cells_of(labels.columns, "labels"), columns, options)
     else:
-        label_cells = [_label_cell(*pair, options) for pair in _spelled(labels, "labels")]
+        label_cells = [_label_cell(*pair, options) for pair in _checked_cells(labels, "labels")]
     if len(text_cells) != len(label_cells):
         raise SkimError(
             f"There are {len(text_cells):,} texts and {len(label_cells):,} labels. "
@@ -165,10 +165,10 @@ def from_columns(
 
 def cells_of(values: Iterable[object], name: str) -> list[str]:
     """Return a list, an array or a pandas column as strings."""
-    return [cell for cell, _ in _spelled(values, name)]
+    return [cell for cell, _ in _checked_cells(values, name)]
 
 
-def _spelled(values: Iterable[object], name: str) -> Iterator[tuple[str, bool]]:
+def _checked_cells(values: Iterable[object], name: str) -> Iterator[tuple[str, bool]]:
     """Yield each value as a cell, and whether it was a list, which only labels may be."""
     unfit = isinstance(values, str | bytes | Mapping | Set) or hasattr(values, "columns")
     if unfit or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
@@ -189,7 +189,7 @@ def _spelled(values: Iterable[object], name: str) -> Iterator[tuple[str, bool]]:
 
 
 def _label_cell(cell: str, was_list: bool, options: ReadOptions) -> Label:
-    if was_list and (items := listed(cell, _IN_MEMORY)) is not None:
+    if was_list and (items := parse_label_list(cell, _IN_MEMORY)) is not None:
         return tuple(items)
     return EMPTY_LIST if options.joins_labels and not cell.strip() else cell
 
@@ -204,7 +204,7 @@ def _skip_notes(data: DataSet) -> list[str]:
     return [f"Skipped {count:,} rows: {reason}." for reason, count in data.skipped.items()]
 
 
-def _told(block: Block) -> list[str]:
+def _nonempty_texts(block: Block) -> list[str]:
     """Print a block's notes, and return its non-empty texts."""
     for line in block.notes:
         note(line)
@@ -213,7 +213,7 @@ def _told(block: Block) -> list[str]:
 
 def _read(source: Any, reader: RowReader) -> DataSet:
     """Read a source's texts, each with its label cell as written."""
-    path = _existing(source)
+    path = _local_path(source)
     if path is not None:
         return read_folder(path, reader) if path.is_dir() else reader.read(path)
     if str(source) == "sst":
@@ -221,7 +221,7 @@ def _read(source: Any, reader: RowReader) -> DataSet:
     return read_tfds(str(source).removeprefix("tfds:"), reader.options)
 
 
-def _existing(source: str | Path) -> Path | None:
+def _local_path(source: str | Path) -> Path | None:
     """Return the path that a source names, or None if it names a data set to download."""
     path = checked_path(source, "The data")
     if str(source) and os.path.exists(path):  # noqa: PTH110  (Path's own raises for long names.)

@@ -28,7 +28,7 @@ NO_FOLD = -1  # The fold of a row that every fit learns from.
 FEWEST_ROWS, FEWEST_ROWS_WITH_FOLDS = 20, 6
 _FEWEST_FOLDS, _MOST_FOLDS = 5, 10
 _ENOUGH_ANSWERS = 2_500  # Folds are fitted until this many texts have an out-of-fold answer.
-_HELD_OUT = 0.1  # The share of the rows that validates. As many again test.
+_HELD_OUT = 0.1  # The share of the rows for validation, and also the share for testing.
 _SMALL_HELD_OUT = 100  # Small data sets give up to a sixth of their rows to reach this many.
 _MOST_HELD_OUT = 5_000
 _NO_ROWS = Rows([], [])
@@ -45,7 +45,7 @@ class Splits:
         labels: What the models learn. The unknown label comes last, if it has rows.
         train: The rows that fit the weights.
         valid: The rows that calibrate confidence and set the threshold, if there are no folds.
-        test: The rows that the report measures, if there are any. They choose nothing.
+        test: The rows that the report measures, if there are any. Nothing is tuned on them.
         promise: The rows that set the threshold under `--max-loss`, and do nothing else.
         must_pass: The phrases that the skim file answers from a table. Nothing learns from them.
         fold_of: The fold of each training text that is in one.
@@ -120,7 +120,7 @@ class Splits:
         return (own or self.train) + self.described(named=False)
 
     def sentences(self) -> list[str]:
-        """Return the whole training texts, those that only lend their phrases included."""
+        """Return the training texts, with a treebank's neutral sentences, whose phrases train."""
         return list(self.phrases) or self.train.texts
 
     def hold_out_examples(self, share: float, seed: int) -> tuple[Rows, Rows]:

@@ -1,4 +1,7 @@
-"""A file's texts in blocks, in flat memory. The file's start decides how all of it is read."""
+"""A file's texts in blocks, so that memory does not grow with the file.
+
+The file's start decides how all of it is read.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -37,11 +40,6 @@ class Block(NamedTuple):
     done: float = 1.0
     notes: tuple[str, ...] = ()
     captured: bool = False
-
-
-def file_blocks(path: Path, options: ReadOptions) -> Iterator[Block]:
-    """Yield a file's rows in one block or more."""
-    return TextReader(options).blocks([path])
 
 
 def folder_blocks(folder: Path, options: ReadOptions) -> Iterator[Block]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from keras_skim.evaluation.answer_key import AnswerKey
 from keras_skim.evaluation.result import Figures
-from keras_skim.policy.chain import for_share
+from keras_skim.policy.chain import thresholds_for_share
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.rules import Kept
 from keras_skim.readers.chat_classifier import ChatClassifier
@@ -43,7 +43,7 @@ def llm_figures(
             "current": current,
         }
 
-    others = (point(*for_share(outcomes, Kept(threshold), share)) for share in _SHARES)
+    others = (point(*thresholds_for_share(outcomes, Kept(threshold), share)) for share in _SHARES)
     by_share = {each["llm"]: each for each in (*others, point(threshold, outcomes, True)) if each}
     return {
         "share": float(asked.mean()),

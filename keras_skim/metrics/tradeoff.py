@@ -47,15 +47,10 @@ class TradeOff:
     @property
     def auc(self) -> float:
         """The curve's mean over the points that save time at the paper's costs (section 4.2)."""
-        return float(self.auc_by_text.mean())
-
-    @property
-    def auc_by_text(self) -> Floats:
-        """Each text's part in the AUC, for paired comparisons."""
         points = int((1 - PAPER_COST_RATIO) * len(self)) + 1
         rank = np.argsort(np.argsort(-self.gate))
         escalated = np.maximum(points - 1 - rank, 0) / points
-        return self.skim_right + self.benefit * self._tie_means(escalated)
+        return float(np.mean(self.skim_right + self.benefit * self._tie_means(escalated)))
 
     @property
     def naive_auc(self) -> float:

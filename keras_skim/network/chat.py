@@ -1,4 +1,4 @@
-"""Getting one completion from an OpenAI-compatible API, whatever options and load it can take.
+"""Getting one completion from an OpenAI-compatible API, with retries and only options it accepts.
 
 When a request fails, the cause may be its text or may be the service. A probe, which is the same
 request with a harmless text, tells the two apart. So one user's text never costs others their
@@ -43,12 +43,12 @@ _OPTIONAL = (
 
 
 @dataclass
-class Patience:
+class TimeBudget:
     """How long one text may take, with its retries.
 
     Attributes:
         seconds: The time that it gets at first.
-        longest: What that may grow to, while the API names a time to wait or works off its queue.
+        longest: The most that it gets, when the API asks for a wait or has a queue of requests.
         outlasts_outages: Whether to keep trying a service that worked earlier, and is now down.
         stop: Set when the answer is no longer wanted.
     """
@@ -93,7 +93,7 @@ class Chat:
         if is_loopback(transport.url.host):  # A local model may think until the request times out.
             self._turn_thinking_off()
 
-    def complete(self, messages: Messages, patience: Patience) -> Completion:
+    def complete(self, messages: Messages, budget: TimeBudget) -> Completion:
         """Return the model's reply.
 
         Raises:
@@ -106,34 +106,34 @@ class Chat:
         while True:
             options, began = self._options, time.monotonic()
             try:
-                reply = self._with_retries(messages, options, patience, tries)
+                reply = self._with_retries(messages, options, budget, tries)
             except _RejectedError as rejected:
-                self._negotiate(probe, options, rejected.args[0], patience, began)
+                self._negotiate(probe, options, rejected.args[0], budget, began)
                 continue
             except OSError as error:
                 late = isinstance(error, TimeoutError)
                 others_answered = tries == 1 or (late and self._answered_at > began)
-                if others_answered or self._is_up(probe, patience):
+                if others_answered or self._is_up(probe, budget):
                     if late or tries == 1:
                         raise RefusedTextError(f"The request failed ({error}).") from None
                     tries = 1  # An outage may have ended just now.
-                elif late or not (patience.outlasts_outages and self._accepted):
+                elif late or not (budget.outlasts_outages and self._accepted):
                     raise
                 continue
             if reply.thought:
                 self._turn_thinking_off()
             if reply.content or not reply.thought or self._options is options:
                 return reply
-            patience.extend(time.monotonic() - began)
+            budget.extend(time.monotonic() - began)
 
     def _turn_thinking_off(self) -> None:
-        """This is not the default, since hosted models that cannot think refuse the option."""
+        """Ask for no thinking from now on. Hosted models that cannot think refuse this option."""
         with self._negotiating:
             if not self._thinking_seen:
                 self._thinking_seen, self._options = True, self._options | _NO_THINKING
 
     def _negotiate(
-        self, probe: Messages, sent: dict[str, Any], fault: Fault, patience: Patience, began: float
+        self, probe: Messages, sent: dict[str, Any], fault: Fault, budget: TimeBudget, began: float
     ) -> None:
         """After a rejection, find options that the API takes. Raise if they were not the cause."""
         status = fault.status
@@ -145,7 +145,7 @@ class Chat:
             while unexplained and self._options is sent:
                 try:
                     with suppress(NoAnswerError):
-                        self._with_retries(probe, options, patience)
+                        self._with_retries(probe, options, budget)
                     self._options = self._accepted = options
                     break
                 except _RejectedError as rejected:
@@ -158,30 +158,30 @@ class Chat:
         if self._options is sent:
             raise RefusedTextError(f"The API rejected the text (HTTP {status}).")
 
-    def _is_up(self, probe: Messages, patience: Patience) -> bool:
-        if patience.stop.is_set() or self._resume > time.monotonic():
+    def _is_up(self, probe: Messages, budget: TimeBudget) -> bool:
+        if budget.stop.is_set() or self._resume > time.monotonic():
             return False
-        seconds = max(patience.left(), min(_PROBE_SECONDS, patience.seconds))
+        seconds = max(budget.left(), min(_PROBE_SECONDS, budget.seconds))
         try:
-            reply = self._post(probe, self._options, Patience(seconds, seconds))
+            reply = self._post(probe, self._options, TimeBudget(seconds, seconds))
         except (OSError, NoAnswerError) as error:
             return isinstance(error, NoAnswerError)
         return isinstance(reply, Completion)
 
     def _with_retries(
-        self, messages: Messages, options: dict[str, Any], patience: Patience, tries: int = _TRIES
+        self, messages: Messages, options: dict[str, Any], budget: TimeBudget, tries: int = _TRIES
     ) -> Completion:
         """Try again after a failure. A rate limit uses no tries: it is waited out."""
         cause, failures, start, backoff = "HTTP 429", 0, 0.0, _FIRST_WAIT
         while failures < tries:
             wait = max(start, self._resume) - time.monotonic()
-            if max(wait, 0) >= patience.left() or patience.stop.is_set():
+            if max(wait, 0) >= budget.left() or budget.stop.is_set():
                 raise TimeoutError(cause)
             if wait > 0:
-                patience.stop.wait(wait)
+                budget.stop.wait(wait)
                 continue
             try:
-                reply = self._post(messages, options, patience)
+                reply = self._post(messages, options, budget)
             except OSError as error:
                 reply, cause = Fault(503, "", 0), str(error)
             else:
@@ -197,14 +197,14 @@ class Chat:
             failures += reply.status != 429
             if reply.retry_delay:
                 self._resume = max(self._resume, time.monotonic() + reply.retry_delay)
-                patience.extend(reply.retry_delay)
+                budget.extend(reply.retry_delay)
         raise ConnectionError(cause)
 
     def _post(
-        self, messages: Messages, options: dict[str, Any], patience: Patience
+        self, messages: Messages, options: dict[str, Any], budget: TimeBudget
     ) -> Completion | Fault:
         self._count()
-        sent, seconds = time.monotonic(), min(patience.left(), _REQUEST_SECONDS)
+        sent, seconds = time.monotonic(), min(budget.left(), _REQUEST_SECONDS)
 
         def time_in_queue() -> float:
             # Ollama answers one request at a time, in order. Until a later request overtakes this
@@ -213,7 +213,7 @@ class Chat:
             return max(self._answered_at - sent, 0) if queued else 0
 
         body = json.dumps(options | {"messages": messages}).encode()
-        spare = patience.longest - patience.seconds
+        spare = budget.longest - budget.seconds
         response = self._transport.post("/chat/completions", body, seconds, time_in_queue, spare)
         reply = read_reply(response.status, response.body)
         if isinstance(reply, Fault):

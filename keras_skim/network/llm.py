@@ -1,4 +1,4 @@
-"""The one way to an LLM: it says what it will send, stops at a limit, and pays once an answer."""
+"""The client for all LLM requests. It announces their cost, keeps to a limit and caches answers."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 from keras_skim.arguments import checked_llm_limit
 from keras_skim.errors import SkimError, wrong_type
 from keras_skim.network.breaker import Breaker
-from keras_skim.network.chat import Chat, Patience
+from keras_skim.network.chat import Chat, TimeBudget
 from keras_skim.network.chat_messages import NoAnswerError, Question, RefusedTextError
 from keras_skim.network.llm_cache import DiskCache, MemoryCache
 from keras_skim.network.llm_keys import key_headers
@@ -24,7 +24,7 @@ from keras_skim.network.transport import Transport, checked_url
 from keras_skim.options import DEFAULT_LLM_LIMIT
 from keras_skim.terminal import note
 
-_SIDE_BY_SIDE = 8
+_CONCURRENT_REQUESTS = 8
 _SECONDS, _LONGEST_SECONDS = 25, 180  # For one text. Devices wait 30 seconds for the server.
 # So many unusable replies in a row end a run: at its start, at its start if a moderation filter may
 # have flagged those texts, and once the model has given good answers.
@@ -78,7 +78,7 @@ class LLMClient:
         self._period, self._period_start = period, time.monotonic()
         self._chats: dict[str, Chat] = {}
         self._asking: WeakValueDictionary[bytes, threading.Lock] = WeakValueDictionary()
-        self._lock, self._slots = threading.Lock(), threading.Semaphore(_SIDE_BY_SIDE)
+        self._lock, self._slots = threading.Lock(), threading.Semaphore(_CONCURRENT_REQUESTS)
         self._breaker, self._logged = Breaker(), ""
         self._causes: set[str] = set()  # Of unusable replies. Each is logged once.
         self._announced, self._unusable, self._worked = 0, 0, False
@@ -99,7 +99,7 @@ class LLMClient:
         self._worked |= bool(cached)
         if self._mode != "serving":
             self._announce([*new.values()], len(cached))
-        batch, pool = _Batch(len(new)), ThreadPoolExecutor(_SIDE_BY_SIDE)
+        batch, pool = _Batch(len(new)), ThreadPoolExecutor(_CONCURRENT_REQUESTS)
         try:
             coming = {key: pool.submit(self._answer, key, new[key], batch) for key in new}
             for key in keys:
@@ -202,12 +202,12 @@ class LLMClient:
     def _request(self, question: Question, batch: _Batch) -> str | None:
         if (started := self._breaker.attempt(self.seconds)) is None:
             return None
-        # Someone is waiting for a single text, or for a server. A list can take longer.
+        # A user is waiting for a single text or for a server. A list of texts may take longer.
         hurried = self._mode == "serving" or batch.size == 1
-        longest = self.seconds * (1 if hurried else _SIDE_BY_SIDE)
-        patience = Patience(self.seconds, longest, self._mode == "training", batch.stop)
+        longest = self.seconds * (1 if hurried else _CONCURRENT_REQUESTS)
+        budget = TimeBudget(self.seconds, longest, self._mode == "training", batch.stop)
         try:
-            reply = self._chat(question.options).complete(question.messages, patience)
+            reply = self._chat(question.options).complete(question.messages, budget)
             if not reply.content:
                 raise NoAnswerError(
                     _THINKING if reply.thought and reply.cut else "The reply is empty."

@@ -43,3 +43,11 @@ class Answers(NamedTuple):
     gate: Floats = np.zeros(0)
     escalate: Flags = np.zeros(0, bool)
     by_llm: Flags = np.zeros(0, bool)
+
+    def with_escalated(self, sent: Flags, escalated: "Answers") -> "Answers":
+        """Return these answers, with the escalated ones in place of those that were `sent`."""
+        return Answers(
+            np.where(sent[:, None], escalated.scores, self.scores),
+            np.where(sent[:, None], escalated.chosen, self.chosen),
+            np.where(sent, escalated.familiarity, self.familiarity),
+        )

@@ -67,17 +67,20 @@ class Rule:
     ) -> Self:
         """Check the options of `calibrate`.
 
-        With targets alone, the model keeps its `own` rule. With `llm_share` alone, it keeps its
-        `current` threshold.
+        Args:
+            own: The rule that set the model's threshold. It is kept if only targets are given.
+            current: The model's threshold. It is kept if only `llm_share` is given.
+            has_data: Whether the user gave any texts.
+            given: The user's options, by name.
         """
         check_names(given, _OPTIONS)
         threshold, no_labels = given.get("threshold"), given.get("no_labels")
         options = Options.from_keywords(**{k: v for k, v in given.items() if k not in _OPTIONS[:2]})
         rule = cls.of(options, own if isinstance(own, Share | MaxLoss) else None)
-        asked = options.targets or (options.escalate, options.max_loss) != (None, None)
+        shares = options.escalate, options.max_loss, options.llm_share
+        asked = options.targets or shares != (None, None, None)
         if options.llm_share is not None and options.escalate is None:
             rule = replace(rule, threshold=Within() if options.targets else Kept(current))
-        asked = asked or options.llm_share is not None
         if no_labels and (options.max_loss is None or options.targets):
             raise SkimError("--no-labels goes with --max-loss, and with no target for a label.")
         if threshold is not None and not (has_data or asked):
@@ -102,10 +105,13 @@ class Rule:
         """Whether it looks at the reader's answers."""
         return bool(self.targets) or self.threshold.needs_reader
 
-    def divided(self, rows: Rows, labels: list[str], policy: Policy) -> tuple[Rows, Rows | None]:
-        """Check that new rows are enough, and divide them as `calibrate` takes them.
+    def checked_rows(
+        self, rows: Rows, labels: list[str], policy: Policy
+    ) -> tuple[Rows, Rows | None]:
+        """Check that there are enough new rows, and return them with any that `--max-loss` needs.
 
-        A promise beside targets needs rows of its own, so it gets half.
+        Its bound is valid only on rows that were not used for tuning. So when there are also
+        targets to tune, half of the rows are set aside for it.
         """
         promise = None
         if self.llm_share is not None:
@@ -156,14 +162,14 @@ def calibrate(
         rule: What the user asks.
         labels: The model's labels.
         outcomes: Rows that the models did not learn from, under the model's policy so far.
-        promise: Rows that are kept for the threshold alone. A promise needs them if `outcomes`
-            are used for tuning.
+        promise: Rows that only set the threshold. `--max-loss` needs them if `outcomes` are used
+            for tuning, since its bound is not valid on those.
     """
     policy, tuned_on = outcomes.policy, outcomes.texts if rule.targets else ()
     problems: list[str | None] = []
     threshold: float | None = None
     if policy.llm:
-        threshold, policy = _with_llm_threshold(rule, outcomes, promise)
+        threshold, policy = _set_llm_threshold(rule, outcomes, promise)
         if policy.targets and not rule.targets and policy.llm != outcomes.policy.llm:
             problems.append(
                 "The model's targets for recall or precision were met with the LLM's share as it "
@@ -200,19 +206,19 @@ def calibrate(
     )
 
 
-def _with_llm_threshold(
+def _set_llm_threshold(
     rule: Rule, outcomes: Outcomes, promise: Outcomes | None
 ) -> tuple[float | None, Policy]:
     """Set the threshold of the LLM behind the reader, and the gate's if that comes with it."""
     threshold, asked = None, rule.threshold
     if rule.llm_share is not None and not rule.targets:
-        threshold, outcomes = chain.for_share(outcomes, asked, rule.llm_share)
+        threshold, outcomes = chain.thresholds_for_share(outcomes, asked, rule.llm_share)
     elif rule.llm_share is not None:  # Whatever the targets escalate, the share is not passed.
-        outcomes = chain.at_share(outcomes, ESCALATE_EVERYTHING, rule.llm_share)
+        outcomes = chain.with_llm_share(outcomes, ESCALATE_EVERYTHING, rule.llm_share)
     elif isinstance(asked, MaxLoss) and not rule.targets:
         own = outcomes if promise is None else promise.under(outcomes.policy)
-        threshold, outcomes = chain.for_promise(own, asked)
+        threshold, outcomes = chain.thresholds_for_promise(own, asked)
     elif isinstance(asked, MaxLoss | NoSample):
         # Targets are tuned for one threshold of the LLM, so a promise beside them cannot move it.
-        outcomes = chain.at(outcomes, ESCALATE_EVERYTHING)
+        outcomes = chain.with_llm_threshold(outcomes, ESCALATE_EVERYTHING)
     return threshold, outcomes.policy

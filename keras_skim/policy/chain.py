@@ -26,7 +26,9 @@ _STEPS = np.append(ESCALATE_EVERYTHING, sigmoid(np.linspace(-10, 6, 401))).astyp
 
 
 def with_llm_stage(held: Outcomes, gave_labels: bool) -> Outcomes:
-    """Add the LLM to a new policy, with as few texts as stay within a point of giving it all.
+    """Add the LLM to a new policy.
+
+    It gets as few texts as possible, while accuracy stays within a point of sending it all.
 
     Args:
         held: Held-out rows under the policy so far, with the LLM's scores on them.
@@ -40,36 +42,44 @@ def with_llm_stage(held: Outcomes, gave_labels: bool) -> Outcomes:
         weights, _ = fit_weights(logits, policy.task.truth(held.flags[rows, :count]))
     stage = LLMStage(ESCALATE_NOTHING, round(weights[0], 4), round(weights[1], 4), gave_labels)
     held = replace(held, policy=replace(policy, llm=stage))
-    local, asked = (_right(at(held, x)) for x in (ESCALATE_NOTHING, ESCALATE_EVERYTHING))
-    return at(held, threshold_within(held.llm_gate, asked * 1.0 - local, Within().within))
+    local, asked = (
+        _right(with_llm_threshold(held, x)) for x in (ESCALATE_NOTHING, ESCALATE_EVERYTHING)
+    )
+    return with_llm_threshold(
+        held, threshold_within(held.llm_gate, asked * 1.0 - local, Within().within)
+    )
 
 
-def at(outcomes: Outcomes, llm_threshold: float) -> Outcomes:
+def with_llm_threshold(outcomes: Outcomes, llm_threshold: float) -> Outcomes:
     """Return the outcomes with another threshold for the LLM."""
     return replace(outcomes, policy=outcomes.policy.with_llm_threshold(llm_threshold))
 
 
-def at_share(outcomes: Outcomes, threshold: float, share: float) -> Outcomes:
+def with_llm_share(outcomes: Outcomes, threshold: float, share: float) -> Outcomes:
     """Let the LLM have this share of all the texts, out of those that `threshold` escalates."""
     gates = outcomes.llm_gate[outcomes.gate > threshold]
     if share == 0 or not len(gates):
-        return at(outcomes, ESCALATE_NOTHING)
-    return at(outcomes, threshold_for_share(gates, share * len(outcomes) / len(gates)))
+        return with_llm_threshold(outcomes, ESCALATE_NOTHING)
+    return with_llm_threshold(
+        outcomes, threshold_for_share(gates, share * len(outcomes) / len(gates))
+    )
 
 
-def for_share(outcomes: Outcomes, rule: ThresholdRule, share: float) -> tuple[float, Outcomes]:
+def thresholds_for_share(
+    outcomes: Outcomes, rule: ThresholdRule, share: float
+) -> tuple[float, Outcomes]:
     """Set both thresholds, so that the LLM gets this share of all texts.
 
     Unless the user has named a share to escalate, it is at least twice the LLM's. Otherwise the
     reader would have next to nothing to choose from, and the skim model would pick the LLM's texts.
     """
-    threshold = rule.choose(at_share(outcomes, ESCALATE_EVERYTHING, share))
+    threshold = rule.choose(with_llm_share(outcomes, ESCALATE_EVERYTHING, share))
     if share and not isinstance(rule, Share):
         threshold = min(threshold, threshold_for_share(outcomes.gate, 2 * share))
-    return threshold, at_share(outcomes, threshold, share)
+    return threshold, with_llm_share(outcomes, threshold, share)
 
 
-def for_promise(outcomes: Outcomes, rule: MaxLoss) -> tuple[float, Outcomes]:
+def thresholds_for_promise(outcomes: Outcomes, rule: MaxLoss) -> tuple[float, Outcomes]:
     """Return both thresholds such that the chain loses at most `max_loss` against the LLM alone.
 
     As for one threshold, a fixed sequence is tested until a test fails. It starts with every text
@@ -77,7 +87,9 @@ def for_promise(outcomes: Outcomes, rule: MaxLoss) -> tuple[float, Outcomes]:
     """
     from keras_skim.policy.promise import steps_within  # SciPy is slow to import.
 
-    local, asked = (at(outcomes, x) for x in (ESCALATE_NOTHING, ESCALATE_EVERYTHING))
+    local, asked = (
+        with_llm_threshold(outcomes, x) for x in (ESCALATE_NOTHING, ESCALATE_EVERYTHING)
+    )
     wanted = outcomes.flags if rule.needs_labels else asked.escalated.chosen
     on_device, by_reader, by_llm = (
         (each.chosen == wanted).all(1) for each in (local.kept, local.escalated, asked.escalated)
@@ -90,7 +102,7 @@ def for_promise(outcomes: Outcomes, rule: MaxLoss) -> tuple[float, Outcomes]:
         steps_within(lost[:, rows].sum(1), won[:, rows].sum(1), len(rows), rule.max_loss)
         for rows in rule.samples(outcomes)
     )
-    return float(thresholds[step]), at(outcomes, _STEPS[step])
+    return float(thresholds[step]), with_llm_threshold(outcomes, _STEPS[step])
 
 
 def _right(outcomes: Outcomes) -> Flags:

@@ -21,16 +21,18 @@ KNOWN_WORD = 8  # What one counts for in that share. A known n-gram of another w
 _KNOWN_SHARES, _NO_KNOWN_WORD = (0.05 * KNOWN_WORD, 0.25 * KNOWN_WORD), 30
 _FAR_BELOW, _READER_PENALTY = -12, 3  # The reader follows a skim model that is this sure.
 _NEARLY_ALL = 0.9
-_FEWEST_CAUGHT = 3  # Fewer rows than this are too few to move the line for.
-_RISK = 0.15  # How often a sample may lead to a cut that loses more than was asked.
+_FEWEST_CAUGHT = 3  # Fewer rows than this are too few to move the cutoff for.
+_RISK = 0.15  # How often a sample may lead to a cutoff that loses more than was asked.
 
 
 def signals(task: Task, logits: Floats, typicality: Floats, unknown: Floats | None) -> Floats:
     """Return a column for each of a model's signals. `logits` are those of the ordinary labels.
 
-    They are the best probability, the best logit's strength, two columns of `typicality` and,
-    where the unknown label has training rows, its probability. The second of those two is a guard:
-    the skim model's share of known words, or for the reader the skim model's familiarity.
+    They are the best probability, the best logit's strength, the two columns of `typicality` and,
+    where the unknown label has training rows, its probability. The second column of `typicality`
+    is called the guard, because a very low value makes a text unfamiliar whatever the other
+    signals say. For the skim model it is the share of known words, so that empty text and random
+    letters are always unfamiliar. For the reader it is the skim model's familiarity.
     """
     columns = [task.probabilities(logits).max(1), task.strength(logits), typicality]
     return np.column_stack(columns + ([] if unknown is None else [unknown]))
@@ -38,11 +40,11 @@ def signals(task: Task, logits: Floats, typicality: Floats, unknown: Floats | No
 
 @dataclass(frozen=True)
 class Familiarity:
-    """A weighted sum of `signals`, which falls steeply where typicality or its guard is low.
+    """The logit of a text's familiarity: a weighted sum of `signals`, minus two penalties.
 
     Attributes:
-        knees: The typicality and the guard under which it does.
-        slopes: How steeply it falls for each.
+        knees: The typicality, and the value of the guard, below which each penalty starts.
+        slopes: How much each penalty grows for a unit below its knee.
     """
 
     weights: list[float]
@@ -52,7 +54,7 @@ class Familiarity:
 
     @classmethod
     def fit(cls, ordinary: Floats, labels: int, reject: float, of_skim: bool) -> Self:
-        """Make at most a share `reject` of texts with signals like these unfamiliar."""
+        """Fit on ordinary texts' signals, so that at most `reject` of such texts are unfamiliar."""
         centre, spread = ordinary.mean(0)[:3], np.maximum(ordinary.std(0)[:3], _SMALLEST_SPREADS)
         confidence = max(1 - 2 / labels, 0)  # Between two labels it tells nothing of other topics.
         shares = np.array([confidence / 2, confidence / 2, 1 - confidence + _TYPICALITY_BONUS])
@@ -64,16 +66,16 @@ class Familiarity:
         knees = [float(centre[2] + _KNEE * spread[2]), guard]
         scores = cls(weights.tolist(), 0, knees, [1 / spread[2], 0]).logits(ordinary)
         scale = float(_STEEPNESS / max(scores.std(), 0.5))
-        bias = -_cut(scores, ordinary[:, 3] < guard, reject) * scale
+        bias = -_cutoff(scores, ordinary[:, 3] < guard, reject) * scale
         return cls((weights * scale).tolist(), bias, knees, [float(scale / spread[2]), penalty])
 
-    def separating(self, signals: Floats, ordinary: Flags, most_lost: float) -> Self:
-        """Raise the line above rows that seem to have been labelled because they were hard.
+    def with_raised_cutoff(self, signals: Floats, ordinary: Flags, most_lost: float) -> Self:
+        """Raise the cutoff for being familiar, if rows that were chosen for being hard lowered it.
 
-        `fit` takes the ordinary rows for a fair sample. If the user has added the hardest texts of
-        all traffic, the few ordinary ones among those pull the line far down. The sign of this is
-        that a higher line catches nearly every unknown row, and more of them than it loses
-        ordinary ones. It may lose at most the share `most_lost` of those.
+        `fit` assumes that the ordinary rows are a fair sample. If the user has added the hardest
+        texts of all traffic, those pull the cutoff far down. This is taken to be the case when a
+        higher cutoff catches nearly every unknown row, and newly catches more of them than of the
+        ordinary rows. At most the share `most_lost` of the ordinary rows may become unfamiliar.
         """
         scores = self.logits(signals)
         order = np.argsort(scores)
@@ -84,7 +86,7 @@ class Familiarity:
             return self
         return replace(self, bias=self.bias - float(ranked[best : best + 2].mean()))
 
-    def guarded(self, signals: Floats) -> Flags:
+    def below_guard(self, signals: Floats) -> Flags:
         """Tell which texts fall below the guard: for the skim model, too few known words."""
         return signals[:, 3] < self.knees[1]
 
@@ -102,7 +104,7 @@ class Familiarity:
         return np.maximum(signals @ kernel + bias, 0) @ weights
 
 
-def _cut(scores: Floats, lost: Flags, reject: float) -> float:
+def _cutoff(scores: Floats, lost: Flags, reject: float) -> float:
     """Return a tolerance limit: the highest score that very likely loses at most `reject`.
 
     The rows that are `lost` to the guard count toward that.

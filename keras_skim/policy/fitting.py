@@ -56,10 +56,10 @@ def with_fitted_policy(
     most = policy.reject * (_MOST_TIMES_DEFAULT if options.reject is None else 1)
     signals = policy.skim_signals(held.skim)
     of_skim = Familiarity.fit(signals[ordinary], count, policy.reject, of_skim=True)
-    of_skim = of_skim.separating(signals, ordinary, most)
+    of_skim = of_skim.with_raised_cutoff(signals, ordinary, most)
     signals = policy.reader_signals(held.logits, of_skim.logits(signals), held.reader)
     of_reader = Familiarity.fit(signals[ordinary], count, policy.reject, of_skim=False)
-    of_reader = of_reader.separating(signals, ordinary, most)
+    of_reader = of_reader.with_raised_cutoff(signals, ordinary, most)
     policy = replace(policy, skim_familiarity=of_skim, reader_familiarity=of_reader)
 
     # A decision head knows nothing of offsets, so it gives way to them unless it was asked for.
@@ -80,7 +80,7 @@ def reject_warnings(held: Outcomes, labels: list[str]) -> list[str]:
     models = [each.familiarity[ordinary] < UNFAMILIAR for each in (held.kept, held.escalated)]
     if (lost := max(models, key=np.sum)).mean() <= policy.reject:
         return []
-    wordless = policy.skim_familiarity.guarded(policy.skim_signals(held.skim))[ordinary]
+    wordless = policy.skim_familiarity.below_guard(policy.skim_signals(held.skim))[ordinary]
     why = (
         "have almost no word that the other rows or the vocabulary have, as with slang or a second "
         "language. Add more rows like them."

@@ -61,7 +61,7 @@ class Outcomes:
 
     @cached_property
     def combined(self) -> Floats:
-        """The same logits of an escalated answer."""
+        """An escalated answer's logits for the ordinary labels, before the offsets."""
         if self.policy.llm:
             return self.policy.escalated_logits(self.logits, self.familiar, self.reader)[0]
         return self.policy.combined(self.logits, self.reader)
@@ -137,9 +137,7 @@ class Outcomes:
 
     def cascade(self, sent: Flags) -> Answers:
         """Return what each row gets if these are escalated."""
-        pairs = zip(self.escalated[:3], self.kept[:3], strict=True)
-        scores, chosen, familiarity = (np.where(sent, far.T, near.T).T for far, near in pairs)
-        return Answers(scores, chosen, familiarity, self.gate, sent)
+        return self.kept.with_escalated(sent, self.escalated)
 
     def hardest(self, share: float) -> Flags:
         """Mark this share of the rows, by their gates."""

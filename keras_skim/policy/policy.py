@@ -19,7 +19,7 @@ _KNOWN = 6.0  # The logit of the familiarity that a training text gets if it wou
 
 
 class Weights(NamedTuple):
-    """What each model's logits weigh in an escalated answer."""
+    """The weight of each model's logits in an escalated answer."""
 
     skim: float = 0.0
     reader: float = 1.0
@@ -31,12 +31,12 @@ _SINCE_0_5 = ("usual_length", "must_pass", "known_texts")
 
 
 class LLMStage(NamedTuple):
-    """When a text goes on from the local reader to an LLM, and what the LLM's answer counts.
+    """When a text goes on from the local reader to an LLM, and how the two answers combine.
 
     Attributes:
         threshold: An escalated text goes on if its `Policy.llm_gate` is above this.
-        local_weight: What the logits of the answer so far then weigh.
-        llm_weight: What the LLM's logits weigh.
+        local_weight: The weight of the logits of the local answer, where the LLM answers too.
+        llm_weight: The weight of the LLM's logits.
         gave_labels: The training rows were a log of this LLM's answers.
     """
 

@@ -22,7 +22,7 @@ _NO_RECORD = (
 
 
 class Seen:
-    """Hashes of texts, by the part that they played. Case and spacing do not count.
+    """Hashes of texts, grouped by what they were used for. Case and spacing do not count.
 
     | Part | Texts |
     |---|---|
@@ -70,7 +70,7 @@ class Seen:
         return [index for index, text in enumerate(texts) if fingerprint(text) not in seen]
 
     def cautions(self, texts: Sequence[str]) -> list[str]:
-        """Say why figures measured on these texts may flatter the model."""
+        """Return a warning for each reason why figures on these texts may be too good."""
         total, cautions = len(texts), []
         if not self.knows_training:
             cautions.append(
@@ -115,7 +115,7 @@ class Seen:
         return usable
 
     def with_fair_gates(self, outcomes: Outcomes) -> Outcomes:
-        """Give the training texts among these outcomes their out-of-fold gates."""
+        """Replace the gates of training texts, which look too easy, by their out-of-fold gates."""
         stored = self._values("gates")
         gates = np.array([float(stored.get(fingerprint(text), "nan")) for text in outcomes.texts])
         if not (count := np.sum(~np.isnan(gates))):

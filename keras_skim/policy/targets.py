@@ -48,7 +48,7 @@ def spelled_targets(targets: Sequence[Target], labels: list[str], unknown: bool)
 
 
 def check_rows(targets: Sequence[Target], rows: dict[str, int], role: str) -> None:
-    """Refuse a target that a label's rows are too few to show, even if all came out right."""
+    """Refuse a target if its label has too few rows to confirm it, even with every answer right."""
     for target in targets:
         count, risk = rows.get(target.label, 0), _RISKS[target.measure]
         if (nearest := risk ** (1 / count) if count else 0) < target.share:
@@ -70,15 +70,17 @@ def with_targets(outcomes: Outcomes, targets: Sequence[Target], labels: list[str
     zeros = [0.0] * count
     policy = replace(outcomes.policy, skim_offsets=skim or zeros, reader_offsets=reader or zeros)
     before = outcomes.under(replace(policy, head=False))
-    after = _meeting(before, targets, labels)
+    after = _with_targets_met(before, targets, labels)
     record: dict[str, Any] = {}
     for part in _LOWERED:
         if after.trade_off.skim_right.sum() >= _LEAST_KEPT * before.trade_off.skim_right.sum():
             break
         record.setdefault("refused_cost", _cost(before, after, labels))
-        after = _meeting(before, [t._replace(share=t.share * part) for t in targets], labels)
+        after = _with_targets_met(
+            before, [t._replace(share=t.share * part) for t in targets], labels
+        )
     asked = [
-        {**target._asdict(), "bound": _bound(after, labels.index(target.label), target)}
+        {**target._asdict(), "bound": _worst_bound(after, labels.index(target.label), target)}
         for target in targets
     ]
     whole = {"asked": asked, "rows": len(after), "cost": _cost(before, after, labels), **record}
@@ -136,16 +138,18 @@ def _cost_sentence(cost: Mapping[str, Any], measure: str) -> str:
     )
 
 
-def _meeting(outcomes: Outcomes, targets: Sequence[Target], labels: list[str]) -> Outcomes:
+def _with_targets_met(outcomes: Outcomes, targets: Sequence[Target], labels: list[str]) -> Outcomes:
     wanted = {labels.index(t.label): [x for x in targets if x.label == t.label] for t in targets}
     for _ in range(_PASSES if len(wanted) > 1 else 1):
         for label, own in wanted.items():
             for model in ("skim_offsets", "reader_offsets"):
-                outcomes = _moved(outcomes, model, label, own)
+                outcomes = _with_offset_moved(outcomes, model, label, own)
     return outcomes
 
 
-def _moved(outcomes: Outcomes, model: str, label: int, targets: list[Target]) -> Outcomes:
+def _with_offset_moved(
+    outcomes: Outcomes, model: str, label: int, targets: list[Target]
+) -> Outcomes:
     """Make the smallest move of one model's offset that leaves the least shortfall."""
     policy, has = outcomes.policy, outcomes.flags[:, label]
     offsets, of_skim = np.array(getattr(policy, model)), model == "skim_offsets"
@@ -170,8 +174,8 @@ def _moved(outcomes: Outcomes, model: str, label: int, targets: list[Target]) ->
     return outcomes.under(replace(policy, **changed))
 
 
-def _bound(outcomes: Outcomes, label: int, target: Target) -> float:
-    """Return what can be promised, whatever share is escalated."""
+def _worst_bound(outcomes: Outcomes, label: int, target: Target) -> float:
+    """Return the target's lowest confidence bound over all the shares that may be escalated."""
     each = (outcomes.cascade(outcomes.hardest(share)).chosen for share in _SHARES)
     counts = (Counts.of(chosen[:, label], outcomes.flags[:, label]) for chosen in each)
     return float(min(_lower_bound(target, c.hits, c.given, c.actual) for c in counts))

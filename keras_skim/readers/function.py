@@ -108,9 +108,8 @@ class FunctionReader(SavedReader):
             row[position] += probability
         missing = len(row) - len(answer)
         if missing and not self._multilabel:  # The labels left out share what is left.
-            row[np.setdiff1d(np.arange(len(row)), np.array(named))] = (
-                max(1 - row.sum(), 0) / missing
-            )
+            others = np.setdiff1d(np.arange(len(row)), np.array(named))
+            row[others] = max(1 - row.sum(), 0) / missing
         return row
 
 

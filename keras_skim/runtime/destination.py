@@ -1,4 +1,4 @@
-"""Where `train` saves: a folder that is reserved and checked first, and a way out if it fills."""
+"""Where `train` saves. The folder is checked before training, and another is used if it fails."""
 
 import re
 import shutil

@@ -26,7 +26,7 @@ def recalibrated(model: Model, rule: Rule, rows: Rows, unseen: bool) -> ModelFil
     seen, rule = model.seen, replace(rule, measure=measure_name(model.files.info.from_log))
     if rows:
         rows = rows.take(seen.usable(rows.texts, rule, unseen))
-    rows, promise = rule.divided(rows, model.labels, model.policy)
+    rows, promise = rule.checked_rows(rows, model.labels, model.policy)
     if rule.needs_labels:
         outcomes, seen = labelled_outcomes(model, rows), seen.with_labelled(rows.texts)
     else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_skim.evaluation.model import Model
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.policy.answers import Answers, Scores
+from keras_skim.policy.answers import Scores
 from keras_skim.policy.task import several
 from keras_skim.readers import BiLSTMReader, ChainReader, EncoderReader, TransformerReader
 from keras_skim.suggestion.grouping import standardized
@@ -48,7 +48,11 @@ def signals_of(texts: Sequence[str], model: Model) -> Signals:
         if isinstance(reader, BiLSTMReader | TransformerReader):
             read = Scores(np.concatenate([reader(block) for block in _blocks(texts)]))
     scores = read.probabilities if read else policy.task.probabilities(logits)
-    answers = _escalating(skim, policy.escalated(logits, familiar, read, texts)) if read else skim
+    answers = skim
+    if read:
+        answers = skim.with_escalated(
+            skim.escalate, policy.escalated(logits, familiar, read, texts)
+        )
     fit = standardized(closeness) + standardized(scores.max(1)) / 2
     rows = zip(answers.scores, answers.chosen, strict=True)
     names = ["|".join(several(model.labels, s.tolist(), c.tolist())[2]) for s, c in rows]
@@ -73,15 +77,6 @@ def _terms(text: str) -> list[str]:
     """Return a text's words, and their first letters, which the forms of one word share."""
     words = words_of(text)[:_MOST_WORDS] or list(text.strip()[:_MOST_WORDS])
     return [*words, *(f"{word[:4]}-" for word in words)]
-
-
-def _escalating(skim: Answers, escalated: Answers) -> Answers:
-    """Return the cascade's answers: the escalated one where the gate fires."""
-    sent = skim.escalate[:, None]
-    return skim._replace(
-        scores=np.where(sent, escalated.scores, skim.scores),
-        chosen=np.where(sent, escalated.chosen, skim.chosen),
-    )
 
 
 def _blocks(texts: Sequence[str]) -> Iterator[Sequence[str]]:

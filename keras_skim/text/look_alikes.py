@@ -19,10 +19,9 @@ def look_alikes(texts: Sequence[str]) -> str:
     for char, count in Counter("".join(texts[:: 1 + len(texts) // 5_000])).items():
         scripts[_script(char)] += count * char.isalpha()
     foreign = [script for script in _SCRIPTS if scripts[script] <= _RARE * scripts.total()]
+    # The list gives a lower-case l for every letter that is one upright stroke, even a capital.
     pairs = {
-        char: "I"
-        if char.isupper() and alike["c"] == "l"
-        else alike["c"]  # The list has one stroke.
+        char: "I" if char.isupper() and alike["c"] == "l" else alike["c"]
         for char, alikes in sorted(confusables_data.items())
         if len(char) == 1 and char.isalpha() and _script(char) in foreign
         for alike in alikes

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from keras_skim.data.cells import as_cell
 from keras_skim.data.formats.chats import TURN_KEYS, last_exchange, turns_of
-from keras_skim.data.labels.splitting import chosen, true_keys
+from keras_skim.data.labels.splitting import label_studio_labels, true_keys
 from keras_skim.data.tables.verdicts import DISPUTED, PRODIGY_ANSWERS
 
 _PRODIGY_KEYS = {"_input_hash", "_task_hash", "label", "accept"}
@@ -83,7 +83,7 @@ def _label_studio_choices(annotations: list[dict[str, Any]]) -> dict[str, Any]:
     answers: dict[str, list[list[str]]] = {}
     for annotation in annotations:
         for result in _objects(annotation.get("result")):
-            if (choices := chosen(result.get("value"))) is not None:
+            if (choices := label_studio_labels(result.get("value"))) is not None:
                 name = str(result.get("from_name", "label"))
                 answers.setdefault(name, []).append(sorted(map(as_cell, choices)))
     blank = sum(not annotation.get("result") for annotation in annotations)

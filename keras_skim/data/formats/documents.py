@@ -33,9 +33,8 @@ def records_in(document: Any, name: str, size: int, options: ReadOptions) -> tup
             return Nested(found[0]), found[1]
     if nested := nested_records(document, name, size, options):
         records = [record for value in nested.records for record in plain_records(value)]
-        return nested._replace(records=records), "a list" + f" under {nested.path!r}" * bool(
-            nested.path
-        )
+        layout = f"a list under {nested.path!r}" if nested.path else "a list"
+        return nested._replace(records=records), layout
     return Nested([document]), "one object"
 
 
@@ -51,9 +50,8 @@ def _pandas_records(document: dict[str, Any], name: str) -> tuple[list[Any], str
     if all(map(str.isdecimal, document)) and _is_list_of(values, str | None):
         return [{"text": value} for value in values], "pandas' layout (a Series)"
     if _is_list_of(values, str) and len(set(values)) <= len(values) / 2:
-        return [
-            {"text": x, "label": y} for x, y in document.items()
-        ], "an object from text to label"
+        records = [{"text": text, "label": label} for text, label in document.items()]
+        return records, "an object from text to label"
     if _is_list_of(values, list) and _are_columns(document):
         rows = zip(*values, strict=True)
         return [dict(zip(document, row, strict=True)) for row in rows], "an object of columns"

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from keras_skim.data.cleaning import PART_NAMES
-from keras_skim.data.labels.splitting import chosen
+from keras_skim.data.labels.splitting import label_studio_labels
 from keras_skim.data.limits import CELL_BYTES, check_depth, check_expansion, check_shape
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.tables.headers import LABEL_NAMES, TEXT_NAMES, is_named, is_reply, names_both
@@ -147,7 +147,7 @@ def flat(record: dict[Any, Any]) -> dict[str, Any]:
     """Give each field of an inner object a key of its own: `outer.inner`."""
     fields: dict[str, Any] = {}
     for key, value in record.items():
-        if isinstance(value, dict) and chosen(value) is None:
+        if isinstance(value, dict) and label_studio_labels(value) is None:
             fields |= {f"{key}.{name}": item for name, item in value.items()}
         else:
             fields[str(key)] = value

@@ -40,7 +40,9 @@ def split_cells(
     lists: dict[Label, list[str]] = {c: list(c) for c in cells if isinstance(c, tuple)}
     plain = [cell for cell in cells if isinstance(cell, str)]
     for cell in plain:
-        if (not whole or cell == EMPTY_LIST) and (items := listed(cell, name)) is not None:
+        if (not whole or cell == EMPTY_LIST) and (
+            items := parse_label_list(cell, name)
+        ) is not None:
             lists[cell] = items
     if not whole:
         lists |= _bare_lists([cell for cell in plain if cell not in lists]).items()
@@ -70,7 +72,7 @@ def true_keys(scores: dict[Any, Any]) -> list[str]:
     return [str(key) for key, x in scores.items() if isinstance(x, int | float) and x >= 0.5]
 
 
-def chosen(value: Any) -> list[Any] | None:
+def label_studio_labels(value: Any) -> list[Any] | None:
     """Return the labels in one of Label Studio's values. A taxonomy's path is one label."""
     if not isinstance(value, dict):
         return None
@@ -85,7 +87,7 @@ def _bare(label: str) -> str:
     return label.strip().removeprefix(PREFIX)
 
 
-def listed(cell: str, name: str) -> list[str] | None:
+def parse_label_list(cell: str, name: str) -> list[str] | None:
     """Read a cell that is written as JSON, as a Python value, or as several `__label__`s."""
     if cell.count(PREFIX) > 1 and cell.startswith(PREFIX):
         return [label.strip(" ,;|") for label in cell.split(PREFIX)]
@@ -97,7 +99,7 @@ def listed(cell: str, name: str) -> list[str] | None:
         scores = isinstance(item, dict) and all(
             type(x) in (int, float, bool) for x in item.values()
         )
-        choices = chosen(item)
+        choices = label_studio_labels(item)
         items += choices if choices is not None else true_keys(item) if scores else [item]
     if any(isinstance(x, list | tuple | dict) or (type(x) is float and 0 < x < 1) for x in items):
         raise SkimError(

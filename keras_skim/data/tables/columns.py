@@ -36,13 +36,13 @@ def choose_columns(table: Table, options: ReadOptions, labelled: bool = True) ->
     filled, values = any(map(any, table.rows)), _candidates(table)
     if labelled and not filled:
         raise SkimError(f"{table.name} has a header and no rows. Export the rows too.")
-    texts, named = _asked_for(table, options, labelled)
+    texts, named = _named_by_user(table, options, labelled)
     labels = named or _declared_labels(table, texts)
     texts = texts or _texts_by_name(table, _without(values, labels), labels)
     if not labels and table.label_names is None:
         labels = _labels_by_name(table, values, texts)
     if labelled and not (texts and named):
-        _refuse_hopeless(table, values, texts, labels)
+        _check_could_have_labels(table, values, texts, labels)
     if not texts:  # A lone column is the texts, whatever it is called.
         others = _without(values, labels) or ({} if labelled else values)
         texts = content.text_by_content(others, not labels) if filled else (0,)
@@ -98,7 +98,7 @@ def _without(values: Values, taken: Collection[int]) -> Values:
     return {i: column for i, column in values.items() if i not in taken}
 
 
-def _asked_for(table: Table, options: ReadOptions, labelled: bool) -> Columns:
+def _named_by_user(table: Table, options: ReadOptions, labelled: bool) -> Columns:
     usual = options.usual_text_columns
     usual = usual if set(usual) <= set(table.header or ()) else ()
     texts = positions(table, options.text_columns or usual, "--text-column")
@@ -190,7 +190,7 @@ def _names_for_numbers(table: Table, values: Values, label: int) -> _Chosen:
     return (label,)
 
 
-def _refuse_hopeless(table: Table, values: Values, texts: _Chosen, labels: _Chosen) -> None:
+def _check_could_have_labels(table: Table, values: Values, texts: _Chosen, labels: _Chosen) -> None:
     """Refuse a table in which no choice of columns would give labels."""
     if not labels and table.label_names == ():
         raise SkimError(

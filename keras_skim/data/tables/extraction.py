@@ -10,7 +10,7 @@ from typing import NamedTuple
 from keras_skim.data.cells import EMPTY_LIST
 from keras_skim.data.cleaning import Skip, usable
 from keras_skim.data.labels.columns import labels_across
-from keras_skim.data.labels.splitting import listed
+from keras_skim.data.labels.splitting import parse_label_list
 from keras_skim.data.read_options import ReadOptions
 from keras_skim.data.rows import DataSet, Label, Origin, names_of
 from keras_skim.data.tables.content import column_values, is_free_text, repeats, usual_length
@@ -153,7 +153,7 @@ def _label_cells(
         if isinstance(cell, str) and options.joins_labels and not cell.strip():
             labels[i] = EMPTY_LIST
         elif isinstance(cell, str) and table.holds_list(columns[0], cell):
-            labels[i] = tuple(listed(cell, table.name) or ()) or cell
+            labels[i] = tuple(parse_label_list(cell, table.name) or ()) or cell
     return labels
 
 

@@ -98,9 +98,8 @@ def continued(
     if repeats := len(rows) - len(kept):
         notes = [*notes, f"{first.name}: repeats of the header, left out: {repeats}."]
         numbers = [n for n, x in zip(numbers, rows, strict=True) if not repeats_header(x, header)]
-    if "predicted_label" in map(
-        str.lower, first.header or ()
-    ):  # `predict` and `suggest` escape formulas.
+    # `predict` and `suggest` escape the cells that look like formulas.
+    if "predicted_label" in map(str.lower, first.header or ()):
         kept = [[*map(unescaped, row)] for row in kept]
     check_shape(first.name, first.width, sum(map(bool, kept)), sum(map(len, kept)))
     return replace(first, rows=kept, numbers=numbers, notes=tuple(notes))

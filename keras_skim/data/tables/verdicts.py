@@ -1,4 +1,4 @@
-"""What the tool that wrote a table means by its labels: Prodigy, Label Studio and doccano."""
+"""Reading the label cells of Prodigy, Label Studio and doccano, which each have conventions."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from keras_skim.data.cells import EMPTY_LIST
 from keras_skim.data.cleaning import Skip
-from keras_skim.data.labels.splitting import NEGATIVE, listed
+from keras_skim.data.labels.splitting import NEGATIVE, parse_label_list
 from keras_skim.data.read_options import NONE, ReadOptions
 from keras_skim.data.rows import Label
 from keras_skim.data.tables.table import Table
@@ -78,7 +78,7 @@ def _label_studio(table: Table, cells: list[str], texts: Sequence[object]) -> li
         answers = {cells[i].strip() for i in (first, *others)}
         disputed = any(x.startswith(f'{{"{DISPUTED}"') for x in answers)
         if len(answers) > 1 and not disputed:  # The same choices may be in another order.
-            disputed = len({frozenset(listed(x, table.name) or [x]) for x in answers}) > 1
+            disputed = len({frozenset(parse_label_list(x, table.name) or [x]) for x in answers}) > 1
         labels[first] = Skip(DISPUTED) if disputed else cells[first].strip() or EMPTY_LIST
     return labels
 

@@ -105,7 +105,7 @@ def prepare(
         splits = with_unlabelled(splits, unlabelled.texts, options.seed, encodes_rows)
     external = _open_external(options, splits)
     if not (data.valid and data.test):
-        splits = replace(splits, notes=splits.notes + _cautions(external))
+        splits = replace(splits, notes=splits.notes + _leakage_warnings(external))
     _announce(splits)
     encoder = _fetch_encoder(splits) if options.wants_encoder else None
     external = {**external, **asked_llms(splits, options, llm)}
@@ -155,7 +155,7 @@ def _open_external(options: Options, data: Splits) -> External:
     return {role: opened[m] if isinstance(m, str) else m for role, m in named.items()}
 
 
-def _cautions(external: External) -> tuple[str, ...]:
+def _leakage_warnings(external: External) -> tuple[str, ...]:
     ready = {m.name for m in external.values() if isinstance(m, Checkpoint) and m.columns}
     return tuple(
         f"{name} was trained elsewhere. If that was on the rows held out of DATA, these figures "
