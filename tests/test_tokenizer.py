@@ -2,7 +2,7 @@ import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from keras_skim.data.formats.sst import as_typed
@@ -91,6 +91,7 @@ def test_look_alikes_are_folded_only_from_scripts_that_the_data_is_not_written_i
 
 
 @given(st.lists(st.sampled_from(["walk", "er", "ing", "s", " ", "a", ".", "\u00ad", "好"])))
+@example(["walk", "s" * 27, "ing", " ", "walk", "er"])  # The limit cuts the first word.
 def test_only_unknown_words_get_their_ngrams_in_both_lookups(parts):
     text, tokenizer = "".join(parts), WITH_NGRAMS
     number = {ngram: n for n, ngram in enumerate(tokenizer.ngrams, tokenizer.first_ngram)}
@@ -100,7 +101,6 @@ def test_only_unknown_words_get_their_ngrams_in_both_lookups(parts):
         for ngram in ngrams_of(word, (4,))
         if word not in tokenizer.words and ngram in number
     )
-    assume(max(map(len, words(text)), default=0) < LONGEST_WORD)
     (packed,) = packed_batches([text])
     for tokens in (tokenizer.packed_ids(packed), tokenizer.text_ids(encode([text])[0])):
         ids, places = (part.numpy().tolist() for part in tokens.ngrams)
@@ -157,6 +157,8 @@ def test_the_layer_itself_cuts_text_at_the_limit():
 
 
 @given(st.lists(st.sampled_from(["walk", "er", "run", "a", " ", ".", "\u00ad", "x" * 40, "好"])))
+@example(["好"] * 40)  # There are more words than a text of this length usually has room for.
+@example(["\u00ad", "walk", "x" * 40, " ", " ", "a"])
 def test_both_lookups_back_off_as_a_plain_loop_does(parts):
     text, known = "".join(parts), TOKENIZER.words
     prefixes = (
@@ -164,11 +166,11 @@ def test_both_lookups_back_off_as_a_plain_loop_does(parts):
     )
     assert spelled(text) == [max(found, key=len, default="?") for found in prefixes]
     (packed,) = packed_batches([text])
-    steady, exact = TOKENIZER.text_ids(encode([text])[0]), TOKENIZER.packed_ids(packed)
-    assert np.trim_zeros(steady.words.numpy()).tolist() == exact.words.numpy()[1:].tolist()
+    single, exact = TOKENIZER.text_ids(encode([text])[0]), TOKENIZER.packed_ids(packed)
+    assert np.trim_zeros(single.words.numpy()).tolist() == exact.words.numpy()[1:].tolist()
 
 
-def test_texts_of_one_length_give_the_steady_lookup_one_shape():
+def test_texts_of_one_length_give_the_lookup_of_a_single_text_one_shape():
     texts = ["walk", "a walker . run ab", "unknown words b"]
     shapes = (TOKENIZER.text_ids(encode([t.ljust(32)])[0]).words.shape for t in texts)
     assert len(set(map(tuple, shapes))) == 1

@@ -72,8 +72,8 @@ class SkimOutputs:
         if head is not None:
             sure += held["head_share"] * (1 - tf.reshape(head, [-1]) - sure)
         usual = tf.reshape(usual, [-1])  # Under zero, the text is unfamiliar or far too long.
-        high = (1 - UNFAMILIAR_GATE) / (1 - usual)
-        gate = 1 - tf.where(usual < held["unfamiliar_below"], high, sure)
+        high = 1 - (1 - UNFAMILIAR_GATE) / (1 - usual)
+        gate = tf.where(usual < held["unfamiliar_below"], high, 1 - sure)
         return {**outputs, "gate": gate, "familiarity": tf.sigmoid(tf.reshape(familiar, [-1]))}
 
     def with_escalate(self, outputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:

@@ -24,7 +24,8 @@ class PerfectHash:
             slots += 1
         keys = np.array(list(ids), np.int64)
         place = (keys % slots + displacements[keys % len(displacements)]) % slots
-        self.displacements = displacements - np.int32(slots)  # So that no sum passes the top.
+        # Subtracting these gives the same slots, is quicker on LiteRT, and cannot overflow upward.
+        self.displacements = np.int32(slots) - displacements
         self.keys = np.zeros(slots, np.int32)
         self.keys[place] = keys
         self.ids = np.full(slots, miss, np.int32)
@@ -34,7 +35,7 @@ class PerfectHash:
         """Look up a vector of keys."""
         slots = len(self.keys)
         displacement = tf.gather(self.displacements, keys % len(self.displacements))
-        place = (keys + displacement) % slots
+        place = (keys - displacement) % slots
         hit = tf.equal(tf.gather(self.keys, place), keys)
         return tf.gather(self.ids, place * tf.cast(hit, tf.int32))
 

@@ -1,7 +1,5 @@
 """Character n-grams as a graph: from the letters of unknown words to the ids of their n-grams."""
 
-from typing import Any
-
 import numpy as np
 import tensorflow as tf
 
@@ -20,18 +18,19 @@ class NgramTable:
         if any(len(ngram) != _SIZE for ngram in ngrams):
             raise ValueError(f"A Tokenizer's n-grams have {_SIZE} characters each.")
         codes = [0 if c == BOUNDARY else LETTER * KIND + ord(c) for c in "".join(ngrams)]
-        keys = _keys(np.array(codes, np.int32))[::_SIZE].tolist()
+        keys = _keys(np.array(codes, np.int32)).numpy()[_SIZE - 1 :: _SIZE].tolist()
         self._table = PerfectHash({key: number for number, key in enumerate(keys, first_id)})
 
-    def __call__(self, lookup: Lookup) -> tf.Tensor:
-        """Return the id of the n-gram whose second character is each of `spelled`, or padding.
+    def __call__(self, lookup: Lookup) -> tuple[tf.Tensor, tf.Tensor]:
+        """Return the id of each run of four codes in `spelled`, or padding, and the run's word.
 
-        One that runs over the end of its word has a boundary inside it, as no known n-gram has.
+        A run that crosses the end of a word has a boundary inside it, which no known n-gram has.
         """
-        return self._table(_keys(tf.pad(lookup.spelled, [[1, _SIZE - 2]])))
+        of_second_code = tf.concat([[0, 0], lookup.words, [0]], 0)
+        return self._table(_keys(lookup.spelled)), of_second_code
 
 
-def _keys(codes: Any) -> Any:
-    """Hash each run of four codes of an array or a tensor, in int32 arithmetic that wraps."""
-    twos = codes[:-1] * _NEAR + codes[1:]
-    return twos[:-2] * _FAR + twos[2:]
+def _keys(codes: tf.Tensor) -> tf.Tensor:
+    """Hash each run of four codes, with three zeros at each end, in int32 arithmetic that wraps."""
+    twos = tf.concat([[0], codes], 0) * _NEAR + tf.concat([codes, [0]], 0)
+    return tf.concat([[0, 0], twos], 0) * _FAR + tf.concat([twos, [0, 0]], 0)

@@ -51,7 +51,7 @@ def characters(packed: tf.Tensor, folding: Folding) -> Characters:
 
     def closed_up() -> tf.Tensor:
         kept = as_flags(codes >= SPACE * KIND)
-        places, size = tf.cumsum(kept) - 1, tf.shape(packed)[0]
+        places, size = tf.cumsum(kept) - 1, tf.shape(codes)[0]
         bases = tf.math.unsorted_segment_sum(codes * kept, places, size)
         composed = tf.math.unsorted_segment_sum(codes, places, size)
         low, high = (SOLO * KIND + point for point in COMPOSING)
@@ -59,7 +59,7 @@ def characters(packed: tf.Tensor, folding: Folding) -> Characters:
 
     codes = tf.cond(tf.reduce_min(codes) < SPACE * KIND, closed_up, lambda: codes)
     inside, letter = as_flags(codes >= SOLO * KIND), as_flags(codes >= LETTER * KIND)
-    return Characters(codes, inside - letter * tf.pad(letter, [[1, 0]])[:-1], inside, letter)
+    return Characters(codes, inside - letter * previous(letter), inside, letter)
 
 
 def split_words(texts: Sequence[str], folding: Folding = DEFAULT_FOLDING) -> Iterator[list[str]]:
@@ -75,3 +75,8 @@ def split_words(texts: Sequence[str], folding: Folding = DEFAULT_FOLDING) -> Ite
 def as_flags(condition: tf.Tensor) -> tf.Tensor:
     """Return a condition as ones and zeros."""
     return tf.cast(condition, tf.int32)
+
+
+def previous(values: tf.Tensor) -> tf.Tensor:
+    """Return the value before each of a vector's values, with 0 before the first."""
+    return tf.concat([[0], values[:-1]], 0)  # LiteRT's PAD takes twice as long.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from keras_skim.models.lookup import PerfectHash
 from keras_skim.models.ngram_table import NgramTable
-from keras_skim.models.splitting import as_flags, characters, pack
+from keras_skim.models.splitting import as_flags, characters, pack, previous
 from keras_skim.models.word_table import FIRST_WORD, PADDING, Lookup, WordTable
 from keras_skim.text.characters import DEFAULT_FOLDING, Folding
 from keras_skim.text.encoding import packed_batches
@@ -113,18 +113,20 @@ class Tokenizer(keras.layers.Layer):
     def text_ids(self, text: tf.Tensor) -> Tokens:
         """Return the ids of one text's code points.
 
-        Padding stands among them, so that texts of one length nearly always give one shape. LiteRT
-        plans the rest of a graph again whenever a shape changes, which takes longer than running it
-        on a sentence. It does so for a branch too, so every text takes every step.
+        They are padded so that texts of one length nearly always give the same shapes. Whenever a
+        shape changes, LiteRT plans the rest of the graph again, which takes longer than running it
+        on a sentence. It also plans a branch each time it enters one, so the steps for unknown
+        words run on every text.
         """
-        return self._tokens(self._word_table.steady(characters(text, self.folding)))
+        found = characters(tf.concat([[ord(" ")], text], 0), self.folding)
+        return self._tokens(self._word_table.single(found))
 
     def _tokens(self, lookup: Lookup) -> Tokens:
         ids, pairs, ngrams = lookup.ids, None, None
         if len(self.pairs):
-            pairs = self._pair_table(tf.pad(ids, [[1, 0]])[:-1] * _PAIR_BASE + ids)
+            pairs = self._pair_table(previous(ids) * _PAIR_BASE + ids)
         if self._ngrams:
-            ngrams = self._ngram_table(lookup), lookup.words
+            ngrams = self._ngram_table(lookup)
         return Tokens(ids, pairs, ngrams)
 
     def call(self, text: tf.Tensor) -> tf.Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_skim.models.lookup import PerfectHash
-from keras_skim.models.splitting import LONGEST_WORD, Characters, as_flags
+from keras_skim.models.splitting import LONGEST_WORD, Characters, as_flags, previous
 from keras_skim.text.characters import KIND, SOLO, Folding, code
 
 PADDING, UNKNOWN, FIRST_WORD = range(3)
@@ -19,8 +19,8 @@ class Lookup(NamedTuple):
 
     Attributes:
         ids: Each word's id, or that of its longest known prefix.
-        spelled: The codes of the unknown words' letters, with a 0 after each word.
-        words: Which word each of those letters belongs to.
+        spelled: The codes of the unknown words' letters, with one or more zeros after each word.
+        words: The position in `ids` of the word that each of those letters belongs to.
     """
 
     ids: tf.Tensor
@@ -39,8 +39,9 @@ class WordTable:
     def __init__(self, words: list[str], folding: Folding, shortest_prefix: int) -> None:
         self._shortest_prefix = shortest_prefix
         self._seeds, keys = _keys(words, folding, shortest_prefix)
-        self._factors = _factors(np.arange(LONGEST_WORD + 1, dtype=np.int32), self._seeds)
-        marker = (self._factors[:1] * np.int32(SOLO * KIND)).item()
+        # Item n is the factor of a word's nth letter. Item 0 serves all letters past the limit.
+        self._factors = _factors(np.arange(-1, LONGEST_WORD, dtype=np.int32), self._seeds)
+        marker = (self._factors[1:2] * np.int32(SOLO * KIND)).item()
         ids = {key: number for number, key in enumerate(keys, FIRST_WORD)}
         self._table = PerfectHash(ids | {marker: PADDING, 0: PADDING}, miss=UNKNOWN)
 
@@ -49,61 +50,57 @@ class WordTable:
         first = tf.cast(tf.reshape(tf.where(found.starts), [-1]), tf.int32)
         size = tf.shape(found.codes)
         # A gather takes as long as twenty sums or products, so none runs on every character.
-        restarts = tf.math.unsorted_segment_sum(
-            first - tf.pad(first, [[1, 0]])[:-1], first, size[0]
-        )
-        depth = tf.range(size[0]) - tf.cumsum(restarts)
+        restarts = tf.math.unsorted_segment_sum(first - previous(first), first, size[0])
+        depth = tf.range(size[0]) - tf.cumsum(restarts)  # Each character's position in its word
         totals = tf.cumsum(found.codes * found.inside * _factors(depth, self._seeds))
         ends = tf.concat([first[1:], size], 0)
         after = tf.gather(totals, ends - 1)
-        before = tf.pad(after, [[1, 0]])[:-1]
+        before = previous(after)
         ids = self._table(after - before)
 
-        # Each takes one more place than it has characters. Markers too, so no tensor is empty.
+        # An unknown word gets a slot for each character, and one for the zero after it. So does the
+        # first marker, so that no tensor is empty.
         lengths = tf.minimum(ends - first, LONGEST_WORD)
-        tries = (lengths + 1) * as_flags(ids <= UNKNOWN)
-        until = tf.cumsum(tries)
+        slots = (lengths + 1) * as_flags(tf.equal(ids, UNKNOWN) | tf.equal(first, 0))
+        until = tf.cumsum(slots)
         moves = tf.math.unsorted_segment_sum(tf.minimum(until, 1), until, until[-1] + 1)
-        word = tf.cumsum(moves)[:-1]  # [tries] whose each is
-        depth = tf.range(until[-1]) - tf.gather(until - tries, word)
+        word = tf.cumsum(moves)[:-1]  # The word of each slot
+        depth = tf.range(until[-1]) - tf.gather(until - slots, word)
         within = as_flags(depth < tf.gather(lengths, word))
         places = tf.gather(first, word) + depth * within
         read = within * tf.gather(found.letters, places)
         prefixes = self._table(tf.gather(totals, places) - tf.gather(before, word))
-        ids = self._backed_off(ids, prefixes, depth * read, word)
+        ids = self._backed_off(ids, prefixes, (depth + 1) * read, word)
         return Lookup(ids, tf.gather(found.codes, places) * read, word)
 
-    def steady(self, found: Characters) -> Lookup:
-        """Look up one text, in shapes that nearly always follow from its length alone.
+    def single(self, found: Characters) -> Lookup:
+        """Look up one text that starts with a space, in shapes that mostly follow from its length.
 
-        The ids start and end with padding.
+        On a sentence, LiteRT's time depends more on the number of ops than on their sizes. So one
+        lookup covers the prefix that ends at each character, and the whole word is the last of
+        these. The ids start with padding, and may end with it.
         """
         size, word = tf.shape(found.codes)[0], tf.cumsum(found.starts)
-        step = size // 3 + 2
-        words = (word[-1] // step + 1) * step
-        first = tf.math.unsorted_segment_sum(tf.range(size) * found.starts, word, words)
-        depth = tf.range(size) - tf.gather(first, word)
-        factors = tf.gather(self._factors, tf.minimum(depth, LONGEST_WORD))
-        terms = found.codes * found.inside * factors
-        keys = tf.math.unsorted_segment_sum(terms, word, words)
-        ids = self._table(keys)
+        places = tf.range(size)
+        usual = tf.shape(places[::3])[0] + 4  # Unlike `size // 3`, LiteRT computes this only once.
+        room = tf.where(word[-1] < usual, usual, size)  # In Chinese, each character is a word.
+        last = tf.maximum(tf.math.unsorted_segment_max(places, word, room), 0)
+        before = tf.gather(tf.concat([[0], last], 0), word)  # The last place of the word before
+        lengths = places - before
+        within = as_flags(lengths <= LONGEST_WORD)
+        factors = tf.gather(self._factors, lengths * within)
+        totals = tf.cumsum(found.codes * found.inside * factors)
+        prefixes = self._table(totals - tf.gather(totals, before))
+        ids = tf.gather(prefixes, last)
 
-        unknown = tf.gather(as_flags(tf.equal(ids, UNKNOWN)), word) * found.letters
-        read = unknown * as_flags(depth < LONGEST_WORD)
-        places = tf.cumsum(read + unknown * found.starts)  # Each word comes after a zero.
-        slots = (places[-1] // step + 1) * step
-        spelled, owner, depth, totals = (
-            tf.math.unsorted_segment_sum(values * read, places, slots)
-            for values in (found.codes, word, depth, tf.cumsum(terms))
-        )
-        prefixes = self._table(totals - tf.gather(tf.cumsum(keys, exclusive=True), owner))
-        return Lookup(self._backed_off(ids, prefixes, depth, owner), spelled, owner)
+        read = tf.gather(as_flags(tf.equal(ids, UNKNOWN)), word) * found.letters * within
+        return Lookup(self._backed_off(ids, prefixes, lengths, word), found.codes * read, word)
 
     def _backed_off(
-        self, ids: tf.Tensor, prefixes: tf.Tensor, depth: tf.Tensor, word: tf.Tensor
+        self, ids: tf.Tensor, prefixes: tf.Tensor, lengths: tf.Tensor, word: tf.Tensor
     ) -> tf.Tensor:
         """Give each word its longest known prefix. Words are sorted, so that has the largest id."""
-        prefixes *= as_flags(depth >= self._shortest_prefix - 1)
+        prefixes *= as_flags(lengths >= self._shortest_prefix)
         return tf.maximum(ids, tf.math.unsorted_segment_max(prefixes, word, tf.shape(ids)[0]))
 
 
