@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from keras_skim.terminal import silenced
 
+# One text's scores, gate, familiarity and chosen labels.
+Outputs = tuple[NDArray[np.float32], float, float | None, list[int] | None]
+
 
 class Signatures:
     """One LiteRT interpreter behind a lock. Each call resizes the inputs."""
@@ -48,7 +51,7 @@ class FixedLength:
         self._text = np.zeros(1, f"U{length}")  # NumPy holds a string as code points and zeros.
         self._points = self._text.view(np.int32)
 
-    def __call__(self, text: str) -> tuple[list[float], float, float | None, list[int] | None]:
+    def run(self, text: str) -> Outputs:
         """Return a text's scores, gate, familiarity and chosen labels. It may lack the last two."""
         interpreter = self._interpreter
         get = interpreter.get_tensor
@@ -57,7 +60,7 @@ class FixedLength:
             interpreter.set_tensor(self._input, self._points)
             interpreter.invoke()
             return (
-                get(self._scores).tolist(),
+                get(self._scores),
                 get(self._gate).item(),
                 None if self._familiarity is None else get(self._familiarity).item(),
                 None if self._chosen is None else get(self._chosen).tolist(),

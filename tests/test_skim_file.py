@@ -65,7 +65,8 @@ def test_each_phrase_gets_its_label_on_the_device_whatever_its_case_and_ending(f
     assert ((answers.familiarity < 0.5) == answers.chosen[:, -1]).all()
     assert not answers.escalate.any()
     for row, text in enumerate(texts[:10]):
-        assert file.alone(text)[:2] == (answers.scores[row].tolist(), 0)
+        assert (alone := file.alone(text))[0].tolist() == answers.scores[row].tolist()
+        assert alone[1] == 0
 
 
 def test_a_text_that_only_resembles_a_phrase_is_left_to_the_model(file):
@@ -80,3 +81,13 @@ def test_a_text_gets_the_same_outputs_alone_and_in_a_list(file, texts):
     for scores, gate, text in zip(answers.scores, answers.gate, texts, strict=True):
         alone = file.alone(text)
         assert [*alone[0], alone[1]] == pytest.approx([*scores, gate], abs=1e-4)
+
+
+def test_a_text_alone_is_read_to_its_last_character_at_every_padded_length(file):
+    sizes = [size for edge in range(16, 2100, 16) for size in (edge - 1, edge)]
+    texts = ["good".rjust(size) for size in sizes]
+    whole, cut = file(["good", "goo"]).scores
+    assert whole != pytest.approx(cut, abs=1e-3)
+    assert np.array([file.alone(text)[0] for text in texts]) == pytest.approx(
+        np.tile(whole, (len(texts), 1)), abs=1e-5
+    )

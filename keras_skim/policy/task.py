@@ -129,7 +129,7 @@ class _SingleLabel(Task):
     def named(self, labels: list[str], scores: Floats, chosen: Flags) -> Sequence[Iterable[Any]]:
         best = scores.argmax(1)
         names = [*map(labels.__getitem__, best.tolist())]
-        return names, scores[np.arange(len(best)), best].tolist(), map(list, zip(names))
+        return names, scores[np.arange(len(best)), best].tolist(), [[name] for name in names]
 
     def gains(self, before: Flags, after: Flags, truth: Floats) -> list[Floats]:
         return [(truth * after - truth * before).sum(1)]  # Accuracy.

@@ -136,7 +136,7 @@ class Cascade:
         texts = _checked(texts, use)
         if len(texts) != 1:
             return self._results(self._answer(texts, use, scores), scores) if texts else []
-        # Arrays would take longer to make than the answer does.
+        # For one text, building `Answers` would take longer than the skim model does.
         row, gate, familiarity, chosen = alone = self.skim.alone(texts[0])
         if scores or use == "reader" or (use == "cascade" and gate > self.skim.threshold):
             skimmed = self.skim.answers(*alone)
@@ -144,10 +144,10 @@ class Cascade:
         llm = False if self._has_llm else None
         hard = None if self.has_reader else gate > self.skim.threshold
         if chosen is None:
-            confidence = max(row)
-            label = self.labels[row.index(confidence)]
+            best = row.argmax()
+            label, confidence = self.labels[best], row.item(best)
             return [Result(label, confidence, gate, "skim", familiarity, [label], None, llm, hard)]
-        label, confidence, labels = several(self.labels, row, chosen)
+        label, confidence, labels = several(self.labels, row.tolist(), chosen)
         return [Result(label, confidence, gate, "skim", familiarity, labels, None, llm, hard)]
 
     def stream(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from keras_skim.errors import SkimError
-from keras_skim.interpreter import FixedLength, Signatures
+from keras_skim.interpreter import FixedLength, Outputs, Signatures
 from keras_skim.policy.answers import Answers
 from keras_skim.policy.policy import Policy
 from keras_skim.policy.rules import Fixed
@@ -21,11 +21,13 @@ if TYPE_CHECKING:
     from keras_skim.policy.calibration import Calibration
 
 # Resizing the input takes longer than a sentence does, so each of a few lengths has an interpreter:
-# multiples of 64 up to 512, of 128 up to 1,024, of 256 up to 2,048, and of 512 up to 4,096.
-_STEP, _LONGEST_FIXED = 64, 4096
-_LENGTHS = [*range(64, 512, 64), *range(512, 1024, 128), *range(1024, 2048, 256)]
-_LENGTHS += range(2048, _LONGEST_FIXED + 1, 512)
-_PADDED_LENGTHS = [min(n for n in _LENGTHS if n > size) for size in range(0, _LONGEST_FIXED, _STEP)]
+# multiples of 16 up to 64, of 32 up to 256, and of 128 up to 2,048. A text is padded to one less,
+# because the graph puts a space before it. Longer texts are quicker in `serving_packed`.
+_STEP, _LONGEST_FIXED = 16, 2048
+_LENGTHS = [*range(16, 64, 16), *range(64, 256, 32), *range(256, _LONGEST_FIXED + 1, 128)]
+_PADDED_LENGTHS = [
+    min(n for n in _LENGTHS if n > size) - 1 for size in range(0, _LONGEST_FIXED, _STEP)
+]
 
 
 class SkimFile:
@@ -50,8 +52,8 @@ class SkimFile:
         outputs = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
         return self.answers(*map(outputs.get, ("scores", "gate", "familiarity", "chosen")))
 
-    def alone(self, text: str) -> tuple[list[float], float, float | None, list[int] | None]:
-        """Return one text's scores, gate, familiarity and chosen labels, without making arrays.
+    def alone(self, text: str) -> Outputs:
+        """Return one text's scores, gate, familiarity and chosen labels, faster than a list would.
 
         A file from before 0.4.0 has no familiarity, and only a multi-label file chooses labels.
         """
@@ -59,11 +61,11 @@ class SkimFile:
             scores, chosen, familiarity, gate, *_ = self([text])
             known = None if np.isnan(familiarity[0]) else familiarity.item()
             flags = chosen[0].tolist() if self.task.multilabel else None
-            return scores[0].tolist(), gate.item(), known, flags
+            return scores[0], gate.item(), known, flags
         size = _PADDED_LENGTHS[len(text) // _STEP]
         if size not in self._fixed:
             self._fixed[size] = FixedLength(self._content, size)
-        return self._fixed[size](text)
+        return self._fixed[size].run(text)
 
     def answers(self, scores: Any, gate: Any, familiarity: Any, chosen: Any) -> Answers:
         """Make `Answers` of the file's outputs, for one text or a row a text."""

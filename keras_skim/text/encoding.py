@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 # The models read this many code points and ignore the rest. IMDB's longest review has 13,704.
 MAX_CHARS = 20_000
 MARKER = -1  # In a packed vector, this stands before each text.
-_PACKED_CHARS = 32_768
+_PACKED_CHARS = 65_536  # LiteRT takes about 0.1 ms to plan its memory for each vector.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
