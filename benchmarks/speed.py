@@ -1,13 +1,15 @@
-"""From raw text to label on one thread, beside quantized fastText and the reader alone.
+"""The skim model's time from raw text to label on one thread, beside quantized fastText's.
 
-    python benchmarks/speed.py MODEL SHORT LONG
+    python benchmarks/speed.py MODEL TRAINING_DATA TEST_DATA... [--with-reader]
 
-MODEL was trained on the data set SHORT, as fastText is here. Both answer the test texts of SHORT
-and of LONG. fastText's time includes the lower-casing and the splitting of punctuation that it
-needs. The contenders take turns, and each figure is the median of the rounds.
+MODEL was trained on TRAINING_DATA. fastText is trained on it too, and is kept in --out for later
+runs. Both answer the test texts of each TEST_DATA. fastText's time includes the lower-casing and
+the splitting of punctuation that it needs. The contenders take turns, and each figure is the median
+of the rounds, in CPU time.
 """
 
 import argparse
+import hashlib
 import json
 import os
 import statistics
@@ -18,13 +20,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import fasttext
 from peers import spaced, train_fasttext
 
-from keras_skim import Cascade
-from keras_skim.data.sources import load
+from keras_skim import Cascade, read_data
 from keras_skim.data.splits import split
 
-ROUNDS, MOST_CHARS, ESCALATED = 9, 1_300_000, 0.2
+ROUNDS, COLD_STARTS, MOST_CHARS, ESCALATED = 21, 9, 300_000, 0.2
 # A child's peak memory starts at its parent's size, so a small process in between starts it.
 _TIMER = """
 import os, subprocess, sys, time
@@ -35,27 +37,48 @@ print([time.perf_counter() - started, os.wait4(process.pid, 0)[2].ru_maxrss * 10
 """
 
 
-def microseconds(model: str, peer: Any, texts: list[str], skim_only: bool) -> dict[str, float]:
-    """Time each contender on the texts, with the threshold set to escalate a fifth of them."""
+def cached_fasttext(training_data: Path, folder: Path) -> Any:
+    """Return quantized fastText for these rows, and train it only if the folder lacks it."""
+    data = read_data(training_data)
+    rows = json.dumps([data.train.texts, data.train.labels]).encode()
+    path = folder / f"{hashlib.sha256(rows).hexdigest()[:16]}.ftz"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        train_fasttext(split(data, seed=0))[0].save_model(str(path))
+    return fasttext.load_model(str(path))
+
+
+def sample(test_data: Path) -> list[str]:
+    """Return evenly spaced test texts, of about `MOST_CHARS` characters in all at most."""
+    data = read_data(test_data)
+    texts = (data.test or data.train).texts
+    return texts[:: 1 + sum(map(len, texts)) // MOST_CHARS]
+
+
+def microseconds(model: str, peer: Any, texts: list[str], with_reader: bool) -> dict[str, float]:
+    """Time each contender on the texts. The cascade is set to escalate a fifth of them."""
     cascade = Cascade.load(model)
-    cascade = cascade.calibrate(texts, escalate=ESCALATED, unseen=True)
     contenders: dict[str, Callable[[list[str]], list[str]]] = {
         "fastText": lambda some: [labels[0] for labels in peer.predict([*map(spaced, some)])[0]],
         "skim": lambda some: [result.label for result in cascade.predict(some, "skim")],
-        "cascade": lambda some: [result.label for result in cascade.predict(some)],
-        "reader": lambda some: [cascade.labels[i] for i in cascade.reader(some).argmax(1).tolist()],
     }
-    if skim_only:
-        del contenders["cascade"], contenders["reader"]
+    if with_reader:
+        cascade = cascade.calibrate(texts, escalate=ESCALATED, unseen=True)
+        contenders |= {
+            "cascade": lambda some: [result.label for result in cascade.predict(some)],
+            "reader": lambda some: [
+                cascade.labels[i] for i in cascade.reader(some).argmax(1).tolist()
+            ],
+        }
     ways = {"batch": [texts], "one": [[text] for text in texts]}
     times: dict[str, list[float]] = {f"{name} {way}": [] for way in ways for name in contenders}
     for _ in range(ROUNDS):
         for key, seconds in times.items():
             name, way = key.split()
-            started = time.perf_counter()
+            started = time.process_time()
             for some in ways[way]:
                 contenders[name](some)
-            seconds.append(time.perf_counter() - started)
+            seconds.append(time.process_time() - started)
     return {key: statistics.median(seconds) / len(texts) * 1e6 for key, seconds in times.items()}
 
 
@@ -63,7 +86,7 @@ def cold_start(model: str, text: str, use: str) -> tuple[float, ...]:
     """Return the median seconds from starting `predict` to its answer, and its peak megabytes."""
     predict = [sys.executable, "-m", "keras_skim", "predict", model, "--use", use, "--", text]
     command = [sys.executable, "-c", _TIMER, *predict]
-    runs = [json.loads(subprocess.check_output(command)) for _ in range(ROUNDS)]
+    runs = [json.loads(subprocess.check_output(command)) for _ in range(COLD_STARTS)]
     return tuple(map(statistics.median, zip(*runs, strict=True)))
 
 
@@ -71,18 +94,16 @@ def main() -> None:
     """Print a Markdown table with a column a data set, and then the cold start."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
-    parser.add_argument("data", nargs=2, type=Path)
-    parser.add_argument("--skim-only", action="store_true", help="An encoder reads slowly.")
+    parser.add_argument("training_data", type=Path)
+    parser.add_argument("test_data", nargs="+", type=Path)
+    parser.add_argument("--with-reader", action="store_true", help="It takes an encoder minutes.")
+    parser.add_argument("--out", type=Path, default=Path("runs/speed"))
     given = parser.parse_args()
-    sets = [split(load(path), seed=0) for path in given.data]
-    peer, _ = train_fasttext(sets[0])
-    starts = {
-        use: cold_start(given.model, sets[0].test.texts[0], use) for use in ("skim", "reader")
-    }
+    peer, samples = cached_fasttext(given.training_data, given.out), [*map(sample, given.test_data)]
+    starts = {use: cold_start(given.model, samples[0][0], use) for use in ("skim", "reader")}
 
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    samples = [d.test.texts[:: 1 + sum(map(len, d.test.texts)) // MOST_CHARS] for d in sets]
-    columns = [microseconds(given.model, peer, texts, given.skim_only) for texts in samples]
+    columns = [microseconds(given.model, peer, texts, given.with_reader) for texts in samples]
     rows = {f"{key}, µs a text": [f"{c[key]:.1f}" for c in columns] for key in columns[0]}
     ratios = {
         "Skim in batches, times fastText's texts a second": ("fastText batch", "skim batch"),
@@ -95,7 +116,8 @@ def main() -> None:
         for title, (a, b) in ratios.items()
         if a in columns[0]
     }
-    print(f"| | {' | '.join(path.name for path in given.data)} |\n|---|---|---|")
+    print(f"| | {' | '.join(path.name for path in given.test_data)} |")
+    print("|---" * (len(columns) + 1) + "|")
     for title, cells in rows.items():
         print(f"| {title} | {' | '.join(cells)} |")
     for use, (seconds, megabytes) in starts.items():
