@@ -7,16 +7,16 @@ import uvicorn
 from fastapi import Body, FastAPI
 from onnx_peer import OnnxPeer
 
-from keras_skim.data.sources import load
+from keras_skim import read_data
 
 
 def main() -> None:
-    """Serve MiniLM under a head that is fitted on a file's rows."""
+    """Serve the encoder under a head that is fitted on a file's rows."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train")
     parser.add_argument("--port", type=int)
     given = parser.parse_args()
-    peer, app = OnnxPeer(load(given.train).train), FastAPI()
+    peer, app = OnnxPeer(read_data(given.train).train), FastAPI()
 
     @app.post("/v1/read")
     def read(texts: Annotated[list[str], Body(embed=True)]) -> dict[str, Any]:

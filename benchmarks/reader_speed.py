@@ -1,22 +1,21 @@
-"""A MiniLM reader beside ONNX Runtime int8, from raw text to label on one thread.
+"""A reader beside its encoder on ONNX Runtime int8, from raw text to label on one thread.
 
-    python benchmarks/reader_speed.py MODEL TRAIN DATA...
+    python benchmarks/reader_speed.py MODEL TRAIN DATA... [--minilm]
 
-MODEL was trained on TRAIN with `--reader sentence-transformers/all-MiniLM-L6-v2`, and the peer's
-head is fitted on TRAIN here. Accuracy is on the test rows of the first DATA. The two take turns.
+MODEL was trained on TRAIN, and the peer's head is fitted on TRAIN here. Accuracy is on the test
+rows of the first DATA. Pass --minilm for `--reader sentence-transformers/all-MiniLM-L6-v2`.
 """
 
 import argparse
-import time
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import numpy as np
 from onnx_peer import OnnxPeer
+from turns import milliseconds
 
-from keras_skim import Cascade
-from keras_skim.data.sources import load
+from keras_skim import Cascade, read_data
+from keras_skim.pretrained.encoders import ENGLISH_MINILM
 
 ROUNDS, CHARS = 5, 20_000
 
@@ -27,9 +26,11 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("train")
     parser.add_argument("data", nargs="+", type=Path)
+    parser.add_argument("--minilm", action="store_true")
     given = parser.parse_args()
-    readers: tuple[Any, ...] = Cascade.load(given.model).reader, OnnxPeer(load(given.train).train)
-    tests = {path.name: (data := load(path)).test or data.train for path in given.data}
+    peer = OnnxPeer(read_data(given.train).train, ENGLISH_MINILM if given.minilm else None)
+    readers: tuple[Any, ...] = Cascade.load(given.model).reader, peer
+    tests = {path.name: (data := read_data(path)).test or data.train for path in given.data}
     first = tests[given.data[0].name]
     right = (np.array(r.labels)[r(first.texts).argmax(1)] == first.labels for r in readers)
     print("Accuracy: ours {:.1%}, the peer's {:.1%}".format(*map(np.mean, right)))
@@ -38,14 +39,7 @@ def main() -> None:
     for name, rows in tests.items():
         texts = rows.texts[:: 1 + sum(map(len, rows.texts)) // CHARS]
         for way, calls in (("in one list", [texts]), ("one a call", [[text] for text in texts])):
-            times: list[list[float]] = [[], []]
-            for _ in range(ROUNDS):
-                for reader, own in zip(readers, times, strict=True):
-                    started = time.process_time()
-                    for some in calls:
-                        reader(some).argmax(1)
-                    own.append(1e3 * (time.process_time() - started) / len(texts))
-            ours, theirs = map(median, times)
+            ours, theirs = milliseconds(readers, calls, ROUNDS)
             print(
                 f"| {name}, {way} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} |", flush=True
             )

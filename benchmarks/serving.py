@@ -2,8 +2,8 @@
 
     python benchmarks/serving.py MODEL DATA [--peer TRAIN]
 
-Each request holds one of DATA's test texts. With --peer, MODEL has a MiniLM reader that was trained
-on TRAIN. Without it, the server's start and its memory under a long load are measured.
+Each request holds one of DATA's test texts. With --peer, MODEL has the default reader and was
+trained on TRAIN. Without it, the server's start and its memory under a long load are measured.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from statistics import median
 import psutil
 from load import Load, Started, load, started
 
-from keras_skim.data import sources
+from keras_skim import read_data
 
 ROUNDS, SECONDS = 21, 0.25
 
@@ -49,7 +49,7 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--peer", metavar="TRAIN")
     given = parser.parse_args()
-    data = sources.load(given.data)
+    data = read_data(given.data)
     texts = (data.test or data.train).texts
     serve = ("-m", "keras_skim.serve", given.model, "--cache", "0")  # The texts repeat.
     texts = [text for start in range(40) for text in texts[start::40]]  # Rows may be sorted.

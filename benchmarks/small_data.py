@@ -9,6 +9,7 @@ interrupted benchmark resumes.
 
 import argparse
 import json
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -16,8 +17,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import keras_skim
-from keras_skim.data.rows import DataSet, Rows
-from keras_skim.data.sources import load
+from keras_skim import DataSet, Rows, read_data
 from keras_skim.data.splits import by_folds, split
 
 SETS = ["banking77", "hwu64", "hint3_curekart", "sst", "emotion", "trec"]
@@ -28,8 +28,8 @@ ROWS_A_LABEL = (3, 5, 10, 20, 30)
 
 def small_set(folder: Path, name: str) -> tuple[Rows, Rows]:
     """Return a set's few training rows, and those of its test rows whose label they have."""
-    whole, sample = load(folder / name), folder / "small" / f"{name}.csv"
-    train, test = (load(sample) if sample.exists() else whole).train, whole.test or whole.train
+    whole, sample = read_data(folder / name), folder / "small" / f"{name}.csv"
+    train, test = (read_data(sample) if sample.exists() else whole).train, whole.test or whole.train
     known = set(train.labels)
     return train, test.take(row for row, label in enumerate(test.labels) if label in known)
 
@@ -37,7 +37,9 @@ def small_set(folder: Path, name: str) -> tuple[Rows, Rows]:
 def measure(train: Rows, test: Rows, seed: int, model: Path, peers: bool) -> dict[str, float]:
     """Return one run's accuracies, and keep its model. The peers are measured with seed 0 alone."""
     if not (kept := model.with_suffix(".json")).exists():
+        started = time.process_time()
         cascade = keras_skim.fit(train.texts, train.labels, seed=seed)
+        seconds = time.process_time() - started
         cascade.save(model)
         reported = json.loads((model / "report.json").read_bytes())["accuracy"]
         figures = cascade.evaluate(test.texts, test.labels).figures
@@ -56,7 +58,7 @@ def measure(train: Rows, test: Rows, seed: int, model: Path, peers: bool) -> dic
                 "Encoder + LR": encoder_regression,
             }
             run |= {name: peer(rows)["accuracy"] for name, peer in fits.items()}
-        kept.write_text(json.dumps(run))
+        kept.write_text(json.dumps(run | {"seconds": seconds}))
     return json.loads(kept.read_bytes())
 
 
@@ -66,7 +68,7 @@ def table(folder: Path, names: list[str], seeds: int, out: Path, peers: bool) ->
     for name in names:
         train, test = small_set(folder, name)
         runs = [measure(train, test, seed, out / f"{name}-{seed}", peers) for seed in range(seeds)]
-        titles = list(runs[0])
+        titles = [title for title in runs[0] if title != "seconds"]
         rows[f"{name}, {len(train)}"] = [np.mean([r[t] for r in runs if t in r]) for t in titles]
     rows["Mean"] = list(np.mean(list(rows.values()), 0))
     print(f"| Data, rows | {' | '.join(titles)} |\n|---{'|---' * len(titles)}|")
@@ -76,7 +78,7 @@ def table(folder: Path, names: list[str], seeds: int, out: Path, peers: bool) ->
 
 def plot(folder: Path, out: Path, path: Path) -> None:
     """Draw accuracy on Banking77 against the rows a label."""
-    data, runs = load(folder / "banking77"), []
+    data, runs = read_data(folder / "banking77"), []
     order = np.random.default_rng(0).permutation(len(data.train)).tolist()
     for most in ROWS_A_LABEL:
         taken, chosen = Counter[str](), []
