@@ -74,9 +74,9 @@ def markdown(titles: list[str], rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [titles, ["---"] * len(titles), *rows])
 
 
-def rounded(number: float) -> str:
-    """Write a number with two significant digits."""
-    return "not measured" if np.isnan(number) else f"{float(f'{number:.2g}'):,g}"
+def rounded(number: float, digits: int = 2) -> str:
+    """Write a number with a few significant digits."""
+    return "not measured" if np.isnan(number) else f"{float(f'{number:.{digits}g}'):,g}"
 
 
 def by_set(models: list[Model], names: list[str]) -> str:
@@ -107,7 +107,7 @@ def summary(models: list[Model]) -> str:
             [
                 f"**{model.title}**" if model.ours else model.title,
                 f"{100 * model.mean('accuracy'):.1f}",
-                f"{rounded(min(sizes))} to {rounded(max(sizes))}",
+                f"{rounded(min(sizes), 3)} to {rounded(max(sizes), 3)}",
                 rounded(model.mean("one") * 1e6),
                 rounded(model.mean("list") * 1e6),
                 rounded(model.mean("seconds")),

@@ -23,6 +23,7 @@ def main() -> None:
 
     def models(data: SmallSet) -> dict[str, Predict]:
         cascade = Cascade.load(given.ours / f"{data.name}-0")
+        cascade.predict(data.train["text"][:1], "reader")  # The reader loads on first use.
         return {peer: load(given.runs / peer / data.name) for peer, (_, load) in PEERS.items()} | {
             "skim": lambda texts: [result.label for result in cascade.predict(texts, "skim")],
             "cascade": lambda texts: [result.label for result in cascade.predict(texts)],
