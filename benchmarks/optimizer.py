@@ -65,7 +65,7 @@ def main() -> None:
     study = build_model(MODELS["max"], np.ones((MOST_WORDS, 50), np.float32), 64, 2)
     print("| Model | Words a text | Keras's Adam | `FusedAdam` | Ratio |\n" + "|---" * 5 + "|")
     for name, model, length, row_rate in [
-        ("Skim model, rows in use only", bag, 20, settings.STUDENT.row_rates[1]),
+        ("Skim model, rows in use only", bag, 20, settings.STUDENT.row_rate),
         ("BiLSTM, rows in use only", bilstm, 20, reader.schedule.row_rate),
         ("BiLSTM, whole table", bilstm, 20, None),
         ("Pooling study, whole table", study, 150, None),

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -148,8 +150,8 @@ class StudentSettings:
         fewest_epochs: More steps are taken if those would not cover the texts this many times.
         fold_steps: The share of the steps that a fit without one fold takes.
         batch_tokens: Long texts get smaller batches, to stay near this many tokens.
-        row_rates: The learning rate of each word's own row. It rises from the first to the second
-            between these `row_rate_rows`, as labelled rows come to say more than word vectors do.
+        row_rate: The learning rate of each word's own row.
+        adversarial: The strength of adversarial training.
     """
 
     steps: int = 600
@@ -158,9 +160,23 @@ class StudentSettings:
     fold_steps: float = 0.5
     batch_size: int = 128
     batch_tokens: int = 4_096
-    learning_rate: float = 6e-3
-    row_rates: tuple[float, float] = (0.007, 0.035)
-    row_rate_rows: tuple[int, int] = (8_000, 22_000)
+    learning_rate: float = 4e-3
+    row_rate: float = 0.007
+    adversarial: float = 0
+
+    def for_rows(self, rows: int) -> Self:
+        """Move gradually from these settings, which suit few rows, to those for many.
+
+        With few rows, the model learns mostly from a teacher's probabilities. With many, it learns
+        from the rows' own labels, which are easier to overfit and say more than word vectors do.
+        """
+        many = float(np.interp(rows, [1_000, 2_500], [0, 1]))
+        return replace(
+            self,
+            learning_rate=self.learning_rate / 2**many,
+            row_rate=float(np.interp(rows, [8_000, 22_000], [self.row_rate, 0.04])),
+            adversarial=0.1 * many,
+        )
 
 
 @dataclass(frozen=True)

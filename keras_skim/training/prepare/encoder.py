@@ -5,6 +5,7 @@ import json
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from zipfile import BadZipFile
 
 import numpy as np
@@ -60,18 +61,19 @@ class Encoder:
         """Return the spellings of the common words of the texts' language, by folded form."""
         return self.source.words if self.source.language != "multilingual" else common_words(texts)
 
-    def word_states(self, public: Mapping[str, str], others: Iterable[str]) -> Vectors:
-        """Return the mean states of each word alone: public words and emoji, then others."""
+    def word_vectors(self, public: Mapping[str, str], others: Iterable[str]) -> Vectors:
+        """Return each word's mean states, end to end: public words and emoji, then the others."""
         words = _interleaved(list(public), self.emoji)
         spellings = [self.emoji.get(word) or public[word] for word in words]
         name = hashlib.sha256(json.dumps(spellings).encode()).hexdigest()[:16]
         _, arrays = self._cached(
             name, lambda: archive([b""], {"means": self.encode(spellings).astype(np.float16)})
         )
-        states = dict(zip(words, arrays["means"].astype(np.float32), strict=True))
-        if new := [word for word in others if word not in states]:
-            states |= zip(new, self.encode(new), strict=True)
-        return states
+        means = [arrays["means"]]
+        if new := list(filterfalse(set(words).__contains__, others)):
+            means.append(self.encode(new))
+        table = np.concatenate(means, dtype=np.float32)
+        return dict(zip(words + new, table.reshape(len(table), -1), strict=True))
 
     def _cached(self, name: str, make: Callable[[], bytes]) -> tuple[list[bytes], Arrays]:
         """Open an archive in the cache. One that is missing or damaged is made again."""
@@ -101,11 +103,6 @@ def _converted(source: SentenceEncoder) -> bytes:
     about = {**about, "prefix": source.prefix, "name": source.name, "revision": source.revision}
     arrays: Arrays = {"table": rounded, "row_scales": row_scales, "about": json_array(about)}
     return archive(convert_encoder(model, sample), arrays)
-
-
-def as_vectors(means: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Join the mean states of every second stage, as the vector that stands for a word."""
-    return means[..., 1::2, :].reshape(*means.shape[:-2], -1)
 
 
 def is_common_emoji(char: str) -> bool:

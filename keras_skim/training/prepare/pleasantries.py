@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from keras_skim.pretrained.vectors import Vectors
-from keras_skim.training.prepare.encoder import Encoder, as_vectors, is_common_emoji
+from keras_skim.training.prepare.encoder import Encoder, is_common_emoji
 
 _SEEDS = ("hello", "hi", "dear", "sir", "thanks", "thank", "please", "regards", "sincerely", "bye")
 _NEIGHBOURS = 4
@@ -28,7 +28,7 @@ class Pleasantries(NamedTuple):
         """Pick them from the public words, which all have vectors."""
         table = np.stack([vectors[word] for word in public])
         centre = table.mean(0)
-        seeds = as_vectors(encoder.encode(_SEEDS))
+        seeds = encoder.encode(_SEEDS).reshape(len(_SEEDS), -1)
         cosines = normalize(seeds - centre) @ normalize(table - centre).T
         nearest = np.argsort(-cosines, 1)[:, :_NEIGHBOURS]
         # The nearest words are listed more often, and so are drawn more often.

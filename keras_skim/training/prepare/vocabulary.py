@@ -16,7 +16,7 @@ from keras_skim.pretrained.vectors import Vectors, load_vectors, public_words
 from keras_skim.text.characters import Folding, fold_word
 from keras_skim.text.look_alikes import look_alikes
 from keras_skim.text.ngrams import ngrams_of
-from keras_skim.training.prepare.encoder import Encoder, as_vectors
+from keras_skim.training.prepare.encoder import Encoder
 from keras_skim.training.prepare.pleasantries import Pleasantries
 from keras_skim.training.prepare.privacy import FEWEST_TEXTS, Corpus, digits
 
@@ -42,12 +42,12 @@ class Vocabulary:
         seen: How many of those, from the first on, are in the texts.
         ranks: Each public word's place in its source, which is about that of its frequency.
         public: With an encoder, the common words of the language, as people spell them.
-        states: With an encoder, each word's mean states, of which its vector is a part.
         pleasantries: Greetings and emoji. Only an encoder can find them.
     """
 
     def __init__(self, texts: Sequence[str], source: str | Encoder) -> None:
         self.texts, self.from_encoder = texts, not isinstance(source, str)
+        self._stages = 0 if isinstance(source, str) else len(source.frozen.stages)
         self.folding = Folding(look_alikes=look_alikes(texts))
         self.corpus = corpus = Corpus(texts, self.folding)
         if not (counts := corpus.counts):
@@ -62,8 +62,7 @@ class Vocabulary:
             public = list(spellings := source.public_words(texts))
             self.public = list(spellings.values())
             corpus.allow([*public, *source.emoji, *source.source.words])
-            self.states = source.word_states(spellings, filter(corpus.is_shareable, seen))
-            self.vectors = {word: as_vectors(means) for word, means in self.states.items()}
+            self.vectors = source.word_vectors(spellings, filter(corpus.is_shareable, seen))
             self.pleasantries = Pleasantries.find(source, self.vectors, public or [*source.emoji])
         self.ranks = {word: rank for rank, word in enumerate(public)}
         spelled = (
@@ -145,7 +144,7 @@ class Vocabulary:
         table = np.stack(list(self.vectors.values()))
         table -= table.mean(axis=0)
         if self.from_encoder:
-            for block in np.hsplit(table, 2):
+            for block in np.hsplit(table, self._stages):
                 block /= block.std()
         spreads, axes = np.linalg.eigh((table.T @ table).astype(float) / len(table))
         if self.from_encoder:

@@ -115,7 +115,8 @@ class EncoderHeads:
         return self._head.logits(*self._read(texts))
 
     def _word_logits(self, words: list[str]) -> Floats:
-        means = np.stack([self._vocabulary.states[word] for word in words])
+        means = np.stack([self._vocabulary.vectors[word] for word in words])
+        means = means.reshape(len(words), -1, self._sample.means.shape[2])
         return self._head.logits(list(map(self._normalize, words)), means)
 
     def _read(self, texts: list[str]) -> tuple[list[str], Matrix]:

@@ -26,17 +26,16 @@ def fit_skim(
         f"Skim model: training the device's model on {len(examples.texts):,} examples, which "
         "include variations on your texts"
     )
+    how, task = settings.STUDENT.for_rows(len(data.examples())), task_for(data.multilabel)
     model = default_skim(vocabulary, data, options, examples.texts)
-    start_at_prior(model, task_for(data.multilabel), data.train.flags(data.labels))
-    student = Student(
-        model, examples.texts, settings.STUDENT, task_for(data.multilabel), len(data.train)
-    )
+    start_at_prior(model, task, data.train.flags(data.labels))
+    student = Student(model, examples.texts, how, task)
     rows, answering = data.answered()
     logits, typicality = np.zeros((len(rows), len(data.labels))), np.zeros((len(rows), 2))
     tokenizer = model.get_layer("tokenizer")
     with progress("Skim model", data.fits) as show:
         for fit in range(data.fits):
-            share = 1 if fit == data.fits - 1 else settings.STUDENT.fold_steps
+            share = 1 if fit == data.fits - 1 else how.fold_steps
             weights = examples.weights * (examples.folds != fit)
             student.fit(examples.targets[:, fit], weights, examples.size, share, options.seed)
             fitted = Typicality.fit(vocabulary, tokenizer, data, fit)
@@ -47,8 +46,4 @@ def fit_skim(
 
     (scale,), _ = fit_weights([logits], rows.truth(data.labels))
     scale_logits(model, scale)
-    return (
-        student.exported(),
-        fitted,
-        Scores(task_for(data.multilabel).probabilities(scale * logits), typicality),
-    )
+    return student.exported(), fitted, Scores(task.probabilities(scale * logits), typicality)

@@ -40,7 +40,6 @@ def default_skim(
     tokenizer = vocabulary.skim_tokenizer(size, real)
     table, _ = vocabulary.table(tokenizer, whitened=True)
     frequency = vocabulary.document_frequency(tokenizer, real.texts)
-    table *= 1 - np.log1p(frequency)[:, None] / np.log(len(real) + 2)  # Rare words count more.
 
     # A word that is only the prefix of a rare word gets no row, which would learn that one's label.
     used = {word for text in split_words(examples, vocabulary.folding) for word in text}

@@ -14,19 +14,17 @@ from keras_skim.models import BagPooling, fold_embeddings
 from keras_skim.models.word_table import PADDING
 from keras_skim.policy.task import Task
 from keras_skim.text.batching import map_batches
+from keras_skim.training.loop.adversarial import Adversarial
 from keras_skim.training.loop.losses import CrossEntropy
 from keras_skim.training.loop.optimizer import FusedAdam
 from keras_skim.training.settings import StudentSettings
 
 
 class Student:
-    """Fits a model from `build_skim` on some of a list of texts, each time from the same start.
-
-    `rows` counts the labelled rows, which a treebank's phrases do not add to.
-    """
+    """Fits a model from `build_skim` on some of a list of texts, each time from the same start."""
 
     def __init__(
-        self, model: keras.Model, texts: Sequence[str], how: StudentSettings, task: Task, rows: int
+        self, model: keras.Model, texts: Sequence[str], how: StudentSettings, task: Task
     ) -> None:
         self._model, self._how, self._loss = model, how, CrossEntropy(task)
         self._tokenizer = tokenizer = model.get_layer("tokenizer")
@@ -34,13 +32,13 @@ class Student:
         self._lengths = np.array([*map(len, ids)])
         self._ids = tf.RaggedTensor.from_row_lengths(np.concatenate(ids), self._lengths)
         self._pooling = _PackedPooling(model.get_layer("trunk").get_layer("pooling"))
-        self._packed = keras.models.clone_model(
+        packed = keras.models.clone_model(
             keras.Model(tokenizer.output, model.output),
             clone_function=lambda layer: self._pooling if layer.name == "pooling" else layer,
             recursive=True,
         )
-        row_rate = float(np.interp(rows, how.row_rate_rows, how.row_rates))
-        self._optimizer = FusedAdam(how.learning_rate, row_rate, how.batch_size)
+        self._packed = Adversarial(packed, how.adversarial, self._pooling.text_sums)
+        self._optimizer = FusedAdam(how.learning_rate, how.row_rate, how.batch_size)
         self._optimizer.build(model.trainable_variables)
         variables = [*model.trainable_variables, *self._optimizer.variables]
         self._start = [(variable, variable.numpy()) for variable in variables]
@@ -76,17 +74,17 @@ class Student:
         return model.get_layer("logits")(features).numpy()
 
     def _loop(self, batches: tf.Tensor, targets: tf.Tensor) -> None:
-        steps, variables = tf.shape(batches)[0], self._model.trainable_variables
+        steps, variables = tf.shape(batches)[0], self._packed.trainable_variables
 
         def step(number: tf.Tensor) -> list[tf.Tensor]:
             remaining = 1 - tf.cast(number / steps, tf.float32)
-            rate = self._how.learning_rate * tf.minimum(2 * remaining, 1)
-            self._optimizer.learning_rate.assign(rate)
+            decay = tf.minimum(2 * remaining, 1)
+            self._optimizer.learning_rate.assign(self._how.learning_rate * decay)
+            self._optimizer.row_rate = self._how.row_rate * decay
             rows, wanted = (tf.gather(part, batches[number]) for part in (self._ids, targets))
             self._pooling.owner = tf.cast(rows.value_rowids(), tf.int32)
-            with tf.GradientTape() as tape:
-                loss = self._loss(wanted, self._packed(rows.values[None], training=True))
-            self._optimizer.apply(tape.gradient(loss, variables), variables)
+            _, gradients = self._packed.gradients(self._loss, rows.values[None], wanted)
+            self._optimizer.apply(gradients, variables)
             return [number + 1]
 
         tf.while_loop(lambda number: number < steps, step, [0], parallel_iterations=1)
@@ -104,6 +102,10 @@ class _PackedPooling(keras.layers.Layer):
 
     def call(self, vectors: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
         return self.inner.segments(tf.squeeze(vectors, 0), ids[0], self.owner)
+
+    def text_sums(self, values: tf.Tensor) -> tf.Tensor:
+        """Give each token the sum of its text's `[1, tokens, 1]` values."""
+        return tf.gather(tf.math.segment_sum(values[0], self.owner), self.owner)[None]
 
     def compute_output_spec(self, *inputs: keras.KerasTensor) -> keras.KerasTensor:
         return self.inner.compute_output_spec(*inputs)
