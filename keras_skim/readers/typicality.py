@@ -3,7 +3,9 @@
 After Lee et al. 2018, with a covariance that is shrunk far enough to suit a few hundred rows.
 """
 
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +16,8 @@ _SHRINKAGE, _DIRECTIONS, _NUISANCE_WEIGHT = 4, 128, 3
 _PREFIX = "typicality_"
 
 
-class Centroids(NamedTuple):
+@dataclass
+class Centroids:
     """The labels' centroids, and the metric in which a text's distance to them is measured.
 
     Attributes:
@@ -47,24 +50,33 @@ class Centroids(NamedTuple):
         spreads, axes = np.linalg.eigh(covariance)
         damping = 1 - np.sqrt(floor / (spreads[-_DIRECTIONS:] + floor))
         fitted = cls(scale, np.ascontiguousarray(axes[:, -_DIRECTIONS:]), damping, centroids)
-        return fitted._replace(centroids=fitted._whitened(centroids))
+        return replace(fitted, centroids=fitted._whitened(centroids))
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self | None:
         """Undo `arrays`, if they are there."""
-        parts = [arrays[name] for field in cls._fields if (name := _PREFIX + field) in arrays]
+        parts = [arrays[name] for field in fields(cls) if (name := _PREFIX + field.name) in arrays]
         return cls(*parts) if parts else None
 
     def arrays(self) -> Arrays:
         """Return what a file must hold."""
-        return {_PREFIX + name: array for name, array in self._asdict().items()}
+        return {_PREFIX + field.name: getattr(self, field.name) for field in fields(self)}
 
     def typicality(self, means: NDArray[Any]) -> NDArray[np.float32]:
         """Return minus the log of each text's squared distance."""
-        centre = self.centroids.mean(0)  # Without it, float32 would round the differences away.
-        states, centroids = self._whitened(means * self.scale) - centre, self.centroids - centre
-        nearest = ((centroids**2).sum(1) - 2 * states @ centroids.T).min(1)
+        centre, centroids, squares = self._centred
+        states = self._whitened(means * self.scale) - centre
+        nearest = (squares - 2 * states @ centroids.T).min(1)
         return -np.log(np.maximum((states**2).sum(1) + nearest, 1e-3))
+
+    @cached_property
+    def _centred(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """The centroids' mean, their offsets from it, and the offsets' squared lengths.
+
+        Without centring, float32 would round the differences between them away.
+        """
+        centre = self.centroids.mean(0)
+        return centre, self.centroids - centre, ((self.centroids - centre) ** 2).sum(1)
 
     def _whitened(self, states: NDArray[Any]) -> NDArray[Any]:
         return states - (states @ self.axes * self.damping) @ self.axes.T

@@ -4,7 +4,7 @@ import math
 import time
 from abc import abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -57,11 +57,15 @@ def packed_inputs(rows: list[NDArray[np.int32]], most: int) -> Iterator[dict[str
 
 
 def _inputs(rows: list[NDArray[np.int32]]) -> dict[str, NDArray[Any]]:
-    lengths = np.array([len(row) for row in rows])
+    return {"ids": np.concatenate(rows), **_layout(*map(len, rows))}
+
+
+@lru_cache(maxsize=512)
+def _layout(*lengths: int) -> dict[str, NDArray[Any]]:
+    """Return the inputs that say where texts of these lengths are in their sequence."""
     starts = np.cumsum(lengths) - lengths
     return {
-        "ids": np.concatenate(rows),
-        "places": (np.arange(lengths.sum()) - np.repeat(starts, lengths)).astype(np.int32),
-        "members": np.repeat(np.eye(len(rows), dtype=np.float32), lengths, axis=1),
+        "places": (np.arange(sum(lengths)) - np.repeat(starts, lengths)).astype(np.int32),
+        "members": np.repeat(np.eye(len(lengths), dtype=np.float32), lengths, axis=1),
         "starts": starts.astype(np.int32),
     }
