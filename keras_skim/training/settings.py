@@ -164,18 +164,21 @@ class StudentSettings:
     row_rate: float = 0.007
     adversarial: float = 0
 
-    def for_rows(self, rows: int) -> Self:
+    def for_data(self, rows: int, labels: int) -> Self:
         """Move gradually from these settings, which suit few rows, to those for many.
 
         With few rows, the model learns mostly from a teacher's probabilities. With many, it learns
-        from the rows' own labels, which are easier to overfit and say more than word vectors do.
+        from the rows' own labels, and adversarial training keeps it from overfitting them. Many
+        labels need less of that, and more of each word's own row, to be told apart.
         """
-        many = float(np.interp(rows, [1_000, 2_500], [0, 1]))
+        many_rows = np.interp(rows, [1_000, 2_500], [0, 1])
+        many_labels = np.interp(labels, [8, 32], [0, 1])
+        own_rows = max(np.interp(rows, [8_000, 22_000], [0, 1]), 0.7 * many_rows * many_labels)
         return replace(
             self,
-            learning_rate=self.learning_rate / 2**many,
-            row_rate=float(np.interp(rows, [8_000, 22_000], [self.row_rate, 0.04])),
-            adversarial=0.1 * many,
+            learning_rate=float(self.learning_rate / 2 ** (many_rows * (1 - many_labels))),
+            row_rate=float(np.interp(own_rows, [0, 1], [self.row_rate, 0.04])),
+            adversarial=float(many_rows * np.interp(many_labels, [0, 1], [0.1, 0.04])),
         )
 
 

@@ -26,7 +26,8 @@ def fit_skim(
         f"Skim model: training the device's model on {len(examples.texts):,} examples, which "
         "include variations on your texts"
     )
-    how, task = settings.STUDENT.for_rows(len(data.examples())), task_for(data.multilabel)
+    how = settings.STUDENT.for_data(len(data.examples()), len(data.labels))
+    task = task_for(data.multilabel)
     model = default_skim(vocabulary, data, options, examples.texts)
     start_at_prior(model, task, data.train.flags(data.labels))
     student = Student(model, examples.texts, how, task)
