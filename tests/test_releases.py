@@ -25,6 +25,7 @@ SAVED = {
     "0.4.0-multilabel": {"skim"},
     "0.4.0-llm": {"skim"},
     "0.5.0-chain": {"skim"},
+    "0.6.0-encoder": {"skim"},  # The encoder is in stages.
     "0.4.0-paper": {"skim", "reader"},  # A decision head on its own trunk, and a promise.
     "0.4.0-function": {"skim"},  # The unknown label has training rows.
     "0.4.0-transformer": {"skim"},  # A decision head on the shared trunk.

@@ -1,6 +1,6 @@
 name: keras_skim
 description: Answers easy texts on the device, and escalates the hard ones to keras-skim serve.
-version: 0.5.0
+version: 0.6.0
 publish_to: none
 
 environment:

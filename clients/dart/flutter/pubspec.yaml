@@ -1,6 +1,6 @@
 name: keras_skim_flutter
 description: Runs a keras_skim model in a Flutter app, on tflite_flutter.
-version: 0.5.0
+version: 0.6.0
 publish_to: none
 
 environment:
