@@ -236,7 +236,7 @@ def test_ids_are_not_taken_for_labels(save):
         ("text,label\nhello,\n", "no label: 1"),
         ("just words\nmore words\n", "only one column"),
         (bytes(range(256)) * 4, "not text"),
-        (gzip.compress(PLAIN.encode())[:-12], "damaged gzip"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-12], "damaged gzip"),
         (b"PK\x03\x04broken", "not an xlsx workbook"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "old or password-protected"),
     ],

@@ -60,7 +60,7 @@ def test_text_formats_give_the_same_vectors_plain_or_packed(content, tmp_path):
         ("v.txt", b"<html>not found</html>", "line 1"),
         ("v.txt", b"", "no words"),
         ("v.bin", b"1 2\nthe \x00\x00\x80\x3f\x00\x00\x00\x40", "UTF-8 text"),
-        ("v.gz", gzip.compress(GLOVE.encode())[:-9], "Cannot read"),
+        ("v.gz", gzip.compress(GLOVE.encode(), mtime=0)[:-9], "Cannot read"),
         ("v.zip", b"PK", "Cannot read"),
     ],
 )
