@@ -122,7 +122,8 @@ class ExampleSettings:
             rows come.
         row_weight: The weight of a row, and of a real unlabelled text.
         negations: How many texts with a "not" or a "but" are made of English data.
-        padded: How many texts also come with a greeting, a sign-off or emoji.
+        padded: How many texts also come with a greeting, a sign-off or emoji. Long texts are
+            fewer, to stay near `padded_chars`.
         padded_share: Their weight together, as a share of that of the other texts, up to 1 each.
         words: How many public words the encoder labels, beside the emoji and the rows' own.
         word_share: Their weight together, as a share of that of the texts, up to `word_weight`.
@@ -134,6 +135,7 @@ class ExampleSettings:
     row_weight: float = 2
     negations: int = 2_000
     padded: int = 6_000
+    padded_chars: int = 2_000_000
     padded_share: float = 0.25
     words: int = 16_000
     word_share: float = 0.4

@@ -100,8 +100,9 @@ def _padded(examples: Examples, words: list[str], vocabulary: Vocabulary, seed: 
     is said.
     """
     how, total = settings.EXAMPLES, examples.weights.sum()
-    rng = np.random.default_rng(seed)
-    drawn = rng.choice(len(examples.texts), how.padded, p=examples.weights / total)
+    chances, rng = examples.weights / total, np.random.default_rng(seed)
+    count = min(how.padded, how.padded_chars / (chances @ [*map(len, examples.texts)]))
+    drawn = rng.choice(len(chances), int(count), p=chances)
     unused = [word for word in words if word.isalpha() and word not in vocabulary.corpus.counts]
     texts = vocabulary.pleasantries.around([examples.texts[n] for n in drawn], seed, unused)
     weights = np.full(len(drawn), min(how.padded_share * total / len(drawn), 1))

@@ -71,6 +71,8 @@ class Vocabulary:
         self.words = list(islice(spelled, MOST_WORDS))
         self.shareable = list(filter(corpus.is_shareable, self.words))
         self.seen = sum(word in counts for word in self.shareable)
+        # Each document's different ids, since every fold counts nearly the same documents.
+        self._ids: dict[Tokenizer, dict[str, NDArray[np.int32]]] = {}
 
     def tokenizer(self) -> Tokenizer:
         """Return a tokenizer of all the words."""
@@ -131,8 +133,10 @@ class Vocabulary:
         Of much text only a sample is counted, which errs toward privacy.
         """
         texts = texts[:: 1 + sum(map(len, texts)) // _COUNTED_CHARS]
-        rows = tokenizer.tokenize(list(self.corpus.documents(texts).values()))
-        return np.bincount(np.concatenate([*map(np.unique, rows)]), minlength=tokenizer.size)
+        documents, ids = self.corpus.documents(texts).values(), self._ids.setdefault(tokenizer, {})
+        new = [document for document in documents if document not in ids]
+        ids.update(zip(new, map(np.unique, tokenizer.tokenize(new)), strict=True))
+        return np.bincount(np.concatenate([ids[d] for d in documents]), minlength=tokenizer.size)
 
     @cached_property
     def _whitened(self) -> Vectors:

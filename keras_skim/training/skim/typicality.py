@@ -27,6 +27,7 @@ _PAIR, _NGRAM = 2.5, 0.2
 # Random letters often start with a short word of the vocabulary, so only a common one is known.
 _LONGEST_SHORT, _COMMON_RANK, _COMMON_SHARE = 3, 3_000, 0.002
 _MOST_CHARS = 3_000_000
+_SAMPLE_TEXTS, _SAMPLE_CHARS = 500, 200_000  # Either is enough to estimate the mean typicality.
 
 
 class Typicality(NamedTuple):
@@ -74,7 +75,8 @@ class Typicality(NamedTuple):
 
         # A greeting or an emoji that training lacks should not make a text atypical. A greeting
         # stops being a known word instead, so that it is still unfamiliar by itself.
-        mean = fitted.of(tokenizer.tokenize(texts[:: 1 + len(texts) // 500]))[:, 0].mean()
+        step = 1 + max(len(texts) // _SAMPLE_TEXTS, sum(map(len, texts)) // _SAMPLE_CHARS)
+        mean = fitted.of(tokenizer.tokenize(texts[::step]))[:, 0].mean()
         rare = counts < FEWEST_TEXTS
         greetings, emoji = (
             FIRST_WORD + np.flatnonzero(rare & [*map(set(some).__contains__, tokenizer.words)])
