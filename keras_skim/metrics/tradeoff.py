@@ -13,10 +13,10 @@ Flags = NDArray[np.bool_]
 ESCALATE_NOTHING, ESCALATE_EVERYTHING = 2.0, -1.0
 # The skim model's cost over the reader's in Table 2 of Johansen and Socher 2017.
 PAPER_COST_RATIO = 0.16 / 1.36
-# These three were chosen by simulation on the small sets: see benchmarks/default_threshold.py.
+# These three were chosen by the simulation of benchmarks/default_threshold.py.
 _BANDWIDTH = 1.5  # Gains are averaged over this many times the square root of the number of rows.
-_STANDARD_ERRORS = 0.8
-_UNSEEN_LOSSES = 0.7  # Rows that count as lost in any sample, since a small one may show none.
+_STANDARD_ERRORS = 0.5
+_UNSEEN_LOSSES = 1.0  # Rows that count as lost in any sample, since a small one may show none.
 
 
 @dataclass(frozen=True)
