@@ -35,7 +35,8 @@ def main() -> None:
         serve,
         reproduce,
     ]
-    run(click.Group(commands=verbs, help=_ABOUT))
+    with_version = click.version_option(package_name="keras_skim", message="%(version)s")
+    run(with_version(click.Group(commands=verbs, help=_ABOUT)))
 
 
 if __name__ == "__main__":

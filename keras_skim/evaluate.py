@@ -56,7 +56,7 @@ def evaluate(
     from keras_skim.metrics.tradeoff import ESCALATE_NOTHING
     from keras_skim.report.commands import Commands
     from keras_skim.report.page import write_report
-    from keras_skim.report.summary import failure_lines, for_json, summary
+    from keras_skim.report.summary import checked_against, for_json, summary
     from keras_skim.runtime.cascade import Cascade
 
     if min_accuracy is not None and not 0 <= min_accuracy <= 1:
@@ -67,18 +67,18 @@ def evaluate(
     commands = Commands(checked_path(model))
     rows, _ = cli.held_out_rows(data, reading, cascade)
     checked = evaluation = measure.evaluate(cascade, rows)
-    if use == "skim" and min_accuracy:
+    if use == "skim" and min_accuracy is not None:
         checked = measure.evaluate(cascade.calibrate(threshold=ESCALATE_NOTHING), rows)
-    failure = failure_lines(checked, min_accuracy or 0)
+    passed, verdict = (True, []) if min_accuracy is None else checked_against(checked, min_accuracy)
     if json:
         print(dumps(for_json(evaluation.figures)), flush=True)
-        for line in (*evaluation.warnings, *failure):
+        for line in (*evaluation.warnings, *verdict):
             note(line)
     else:
-        print(*map(printable, [*summary(evaluation, commands), *failure]), sep="\n", flush=True)
+        print(*map(printable, [*summary(evaluation, commands), *verdict]), sep="\n", flush=True)
     page = write_report(evaluation, checked_path(report or model), commands)
     note(f"The full report is {page}.")
-    if failure:
+    if not passed:
         sys.exit(1)
 
 

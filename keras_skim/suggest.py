@@ -77,9 +77,9 @@ def suggest(
     several = " Put | between several labels, and [] for none." * cascade.policy.multilabel
     note(f"Wrote {len(found.rows):,} texts to {target}, the most useful first.")
     note(f"Fill in the label column, with new labels where they are needed.{several}")
-    note("Then run your train command again, with the same options and this file after your rows.")
-    note("Rows that are still empty are skipped. For example:")
-    note(f"  {command_line('train', 'YOUR_ROWS.csv', target)} YOUR_OPTIONS")
+    note("Rows that you leave empty are skipped. Then train on both files, with the same options.")
+    note("Save to a new folder, so that you can compare the two models:")
+    note(f"  {command_line('train', 'YOUR_ROWS.csv', target)} YOUR_OPTIONS --out NEW_FOLDER")
 
 
 def _group_lines(groups: list["Group"]) -> list[str]:

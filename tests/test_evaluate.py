@@ -27,6 +27,7 @@ def test_python_and_the_command_agree_with_predict_and_name_the_wrong_rows(relea
     options = path, "--report", tmp_path, "--min-accuracy"
     passed = verb("evaluate", RELEASED, *options, evaluation.accuracy["cascade"], "--json")
     assert passed.returncode == 0
+    assert f"Passed: {evaluation.accuracy['cascade']:.2%} is at least" in passed.stderr
     assert json.loads(passed.stdout)["classes"] == evaluation.figures["classes"]
     failed = verb("evaluate", RELEASED, *options, evaluation.accuracy["cascade"] + 0.001)
     listed = [line for line in failed.stdout.splitlines() if line.startswith("row ")]

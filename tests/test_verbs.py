@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import asdict
 from functools import partial
+from importlib.metadata import version
 
 import pytest
 from conftest import save_csv, verb
@@ -31,6 +32,12 @@ def imported(*arguments):
     command = [sys.executable, "-X", "importtime", "-m", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     return {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+
+
+def test_version_prints_the_installed_version():
+    command = [sys.executable, "-m", "keras_skim", "--version"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == version("keras_skim")
 
 
 def test_train_prints_its_summary_and_none_of_tensorflows_noise(trained):

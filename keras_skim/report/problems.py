@@ -99,7 +99,7 @@ def _label_problem(weak: WeakLabel, figures: Figures, commands: Commands) -> Pro
         return Problem(what, "The model lacks that label. Add its rows to the training file.")
     fix = "Check those rows' labels, add more rows like them, and train again."
     if command := commands.train_again():
-        return Problem(what, fix, command)
+        return Problem(what, f"{fix} This command saves to a new folder:", command)
     texts = (row.text for row in sorted(examples, key=lambda row: row.source != "skim"))
     # Out of fold, the saved model has since learned these rows, and would answer them correctly.
     if not figures["out_of_fold"] and (command := commands.explain(texts)):

@@ -35,17 +35,18 @@ def summary(
     return [*results, *remarks, *advice, *closing]
 
 
-def failure_lines(evaluation: Evaluation, min_accuracy: float) -> list[str]:
-    """Return the texts that were wrong if the accuracy is below `min_accuracy`, or else nothing."""
+def checked_against(evaluation: Evaluation, min_accuracy: float) -> tuple[bool, list[str]]:
+    """Tell whether the accuracy is enough, with lines that say so or list the wrong texts."""
+    option = f"--min-accuracy {min_accuracy:g}"
     if (accuracy := evaluation.accuracy["cascade"]) >= min_accuracy:
-        return []
+        return True, ["", f"Passed: {accuracy:.2%} is at least {option}."]
     lines = [""]
     for row in evaluation.mistakes:
         labels, answer = (" + ".join(names) or "no label" for names in (row.labels, row.answer))
         text = shortened(row.text, _TEXT_CHARS)
         lines.append(f"{row.origin or 'A row'}: expected {labels}, got {answer}: {text}")
     wrong = f"{len(evaluation.mistakes):,} of {evaluation.rows:,} texts were wrong"
-    return [*lines, f"Failed: {wrong}. {accuracy:.2%} is below --min-accuracy {min_accuracy:g}."]
+    return False, [*lines, f"Failed: {wrong}. {accuracy:.2%} is below {option}."]
 
 
 def headline(figures: Figures) -> list[str]:

@@ -39,8 +39,10 @@ def launch(service: Service, host: str, port: int, workers: int) -> None:
     name = f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}"
     extras = ", with the demo page" if service.litert else ""
+    extras += ", for callers with the token" if service.access.token else ""
     if capture := service.capture:
-        extras += f", capturing the texts in {capture.folder} (up to {capture.limit / 1e6:g} MB),"
+        extras += f", capturing the texts in {capture.folder} (up to {capture.limit / 1e6:g} MB)"
+    extras += "," if extras else ""
     print(
         printable(f"Serving model {service.files.info.model_id}{extras} at {address}"), flush=True
     )

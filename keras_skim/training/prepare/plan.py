@@ -130,7 +130,10 @@ def _announce(data: Splits) -> None:
 
 def _fetch_encoder(data: Splits) -> SentenceEncoder:
     encoder, foreign = choose_encoder([*data.train.texts, *data.valid.texts])
-    note(f"Encoder: {encoder.language}, since about {foreign:.0%} of the texts are not English")
+    reason = "the texts are in English"
+    if encoder is not ENGLISH:
+        reason = f"{'most' if foreign > 0.5 else 'some'} of the texts are not in English"
+    note(f"Encoder: {encoder.language}, since {reason}")
     encoder.folder()
     return encoder
 
