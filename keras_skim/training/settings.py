@@ -166,21 +166,25 @@ class StudentSettings:
     row_rate: float = 0.007
     adversarial: float = 0
 
-    def for_data(self, rows: int, labels: int) -> Self:
+    def for_data(self, rows: int, labels: int, words: float) -> Self:
         """Move gradually from these settings, which suit few rows, to those for many.
 
         With few rows, the model learns mostly from a teacher's probabilities. With many, it learns
         from the rows' own labels, and adversarial training keeps it from overfitting them. Many
         labels need less of that, and more of each word's own row, to be told apart.
+
+        `words` is the mean length of a row. The perturbations of a long text's words add up until
+        they hide its label, so the adversarial strength falls in proportion beyond 12 words.
         """
         many_rows = np.interp(rows, [1_000, 2_500], [0, 1])
         many_labels = np.interp(labels, [8, 32], [0, 1])
         own_rows = max(np.interp(rows, [8_000, 22_000], [0, 1]), 0.7 * many_rows * many_labels)
+        strength = many_rows * np.interp(many_labels, [0, 1], [0.1, 0.04]) * 12 / max(words, 12)
         return replace(
             self,
             learning_rate=float(self.learning_rate / 2 ** (many_rows * (1 - many_labels))),
             row_rate=float(np.interp(own_rows, [0, 1], [self.row_rate, 0.04])),
-            adversarial=float(many_rows * np.interp(many_labels, [0, 1], [0.1, 0.04])),
+            adversarial=float(strength) if strength >= 0.01 else 0,  # Less is not worth its time.
         )
 
 

@@ -9,6 +9,7 @@ from keras_skim.policy.answers import Scores
 from keras_skim.policy.task import task_for
 from keras_skim.policy.temperature import fit_weights
 from keras_skim.terminal import note, progress
+from keras_skim.text.words import words_of
 from keras_skim.training import settings
 from keras_skim.training.distill.examples import Examples
 from keras_skim.training.loop.classifier import scale_logits, start_at_prior
@@ -26,7 +27,9 @@ def fit_skim(
         f"Skim model: training the device's model on {len(examples.texts):,} examples, which "
         "include variations on your texts"
     )
-    how = settings.STUDENT.for_data(len(data.examples()), len(data.labels))
+    texts = data.examples().texts
+    words = np.mean([len(words_of(text)) for text in texts[:: 1 + len(texts) // 500]])
+    how = settings.STUDENT.for_data(len(texts), len(data.labels), float(words))
     task = task_for(data.multilabel)
     model = default_skim(vocabulary, data, options, examples.texts)
     start_at_prior(model, task, data.train.flags(data.labels))
