@@ -45,12 +45,13 @@ def test_texts_that_quote_a_held_out_text_are_dropped():
     texts = [
         "I'd say it's THE KIND of disaster that has to be seen, folks",
         "brilliant!!",
-        "这家店的外卖送得真的很快啊",
+        "这家店的外卖送得真的很快而且饭菜还是热的啊",
         "It has to be seen to be fair.",
         "Brilliant acting.",
     ]
     assert without_overlap(["मेरा पैसा"], ["मारो पैसे"])  # Only their vowel signs differ.
-    assert without_overlap(texts, [QUOTE, "Brilliant.", "我觉得外卖送得真的很快"]) == texts[3:]
+    held_out = [QUOTE, "Brilliant.", "我觉得外卖送得真的很快而且饭菜还是热的"]
+    assert without_overlap(texts, held_out) == texts[3:]
 
 
 def test_more_unlabelled_text_than_the_limit_is_sampled_with_a_note(monkeypatch):

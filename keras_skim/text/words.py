@@ -1,7 +1,6 @@
 """Splitting a text into words, in Python. The tokenizer inside the exported files has its own."""
 
 import re
-from collections.abc import Iterable
 
 from keras_skim.text.characters import UNSPACED_CLASS
 
@@ -25,14 +24,12 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-def pieces_per_word(texts: Iterable[str]) -> float:
-    """Estimate how many items of `words_of` make one real word in these texts. English has 1.
+def word_share(item: str) -> float:
+    """Estimate how much of a real word one item of `words_of` is.
 
     A word of Thai, Lao or Burmese has about four letters, and one of Chinese, Japanese or Korean
     about two characters.
     """
-    joined = " ".join(texts)
-    pieces = len(words_of(joined))
-    letters = len(re.findall(r"(?=\w)[\u0e00-\u109f]", joined))
-    characters = len(re.findall(r"(?=\w)[\u2e80-\ud7af]", joined))
-    return pieces / (pieces - letters * 3 / 4 - characters / 2) if pieces else 1
+    if len(item) > 1:
+        return 1
+    return 0.25 if "\u0e00" <= item <= "\u109f" else 0.5 if "\u2e80" <= item <= "\ud7af" else 1

@@ -1,15 +1,17 @@
 """Unlabelled text for a teacher: cut to the training texts' length, and free of held-out text."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
 from keras_skim.data.sampling import fingerprint
 from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
-from keras_skim.text.words import pieces_per_word, words_of
+from keras_skim.text.words import word_share, words_of
 
 MOST_CHARS = 40_000_000
 MOST_ENCODED = 40_000  # Texts, with a tenth of the characters.
@@ -60,9 +62,8 @@ def cut_like(texts: Iterable[str], examples: Sequence[str]) -> tuple[list[str], 
 
 def without_overlap(texts: Sequence[str], held_out: Sequence[str]) -> list[str]:
     """Drop the texts that have the words of a held-out text, or share a long run with one."""
-    length = round(SHARED_WORDS * pieces_per_word(held_out))
-    taken = {run for text in held_out for run in _runs(text, length)}
-    return [text for text in texts if taken.isdisjoint(_runs(text, length))]
+    taken = {run for text in held_out for run in _runs(text)}
+    return [text for text in texts if taken.isdisjoint(_runs(text))]
 
 
 def _cut(text: str, usual: float, limit: int) -> Iterator[str]:
@@ -82,7 +83,12 @@ def _cut(text: str, usual: float, limit: int) -> Iterator[str]:
     yield piece
 
 
-def _runs(text: str, length: int) -> Iterator[int]:
+def _runs(text: str) -> Iterator[int]:
+    """Yield a hash of all the text's words, and of each run that is worth `SHARED_WORDS`."""
     words = words_of(text)
-    starts = range(max(len(words) - length, 0) + 1)
-    return (hash(tuple(words[start : start + length])) for start in starts)
+    yield hash(tuple(words))
+    totals = [0, *accumulate(map(word_share, words))]
+    for start, before in enumerate(totals):
+        if (end := bisect_left(totals, before + SHARED_WORDS, start)) == len(totals):
+            return
+        yield hash(tuple(words[start:end]))
