@@ -135,6 +135,7 @@ def test_training_on_a_log_asks_nothing_about_it_and_speaks_of_agreement(capsys)
     page = cascade.files.extras["report.html"].decode()
     words = re.sub(r"<[^>]*>", "", page) + capsys.readouterr().err + json.dumps(report_of(cascade))
     assert "accura" not in words.lower()
+    assert "asked for 60 texts, and wrote only 1 new" in words
     points = report_of(cascade)["llm"]["operating_points"]
     (current,) = (point for point in points if point["current"])
     assert (current["llm"], current["requests_saved"]) == pytest.approx((0.2, 800_000), rel=0.05)

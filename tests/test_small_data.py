@@ -67,7 +67,7 @@ def test_every_row_trains_and_the_report_says_how_and_what_was_chosen(run):
     assert all(f"on {len(ROWS) + 3} rows of" in text for text in (done.stdout, page))
     assert all("a model that was trained without it" in text for text in (done.stdout, page))
     assert "the English encoder" in page
-    assert json.loads((folder / "model.json").read_bytes())["format_version"] == 3
+    assert json.loads((folder / "model.json").read_bytes())["format_version"] == 6
     assert (folder / "skim.tflite").stat().st_size <= 2_000_000
 
 

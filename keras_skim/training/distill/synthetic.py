@@ -49,8 +49,14 @@ def synthetic_texts(
             if (key := fingerprint(text)) not in met:
                 met.add(key)
                 texts[fold].append(text)
-    if texts:
-        note(f"Reader: labelling {sum(map(len, texts.values())):,} synthetic texts")
+    usable = sum(map(len, texts.values()))
+    if by_llm and usable < count / 2:
+        note(
+            f"Generator: it was asked for {count:,} texts, and wrote only {usable:,} new ones. "
+            "A larger chat model may follow the instructions better."
+        )
+    if usable:
+        note(f"Reader: labelling {usable:,} synthetic texts")
     return dict(texts)
 
 
