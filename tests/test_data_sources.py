@@ -4,13 +4,12 @@ import gzip
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from conftest import save_csv, toy_rows
+from conftest import DATA, needs_data, save_csv, toy_rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -26,9 +25,6 @@ from keras_skim.data.sources import (
     load_unlabelled,
 )
 from keras_skim.errors import SkimError
-
-DATA = Path(__file__).parents[2] / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="The public data sets are absent.")
 
 
 def write(folder, files):
