@@ -12,7 +12,7 @@ from keras_skim.server.admission import admit
 
 # Costs are estimated microseconds of reading.
 _INLINE_COST = 8_000  # A batch this small runs on the event loop, which saves waking the thread.
-_BATCH_COST = 16_000  # Larger batches are no quicker a text, and keep other requests waiting.
+_BATCH_COST = 32_000  # Larger batches are hardly quicker a text, and keep others waiting.
 
 
 @dataclass(eq=False)
