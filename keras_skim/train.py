@@ -73,7 +73,7 @@ from keras_skim.terminal import command_line, printable
     default=Options.reader,
     metavar="auto|bilstm|NAME|FOLDER|llm:MODEL",
     help="The model for the server. auto uses a pretrained sentence encoder for your "
-    "language. bilstm is quicker and less accurate. NAME or FOLDER is a Hugging Face "
+    "language. bilstm answers sooner and is less accurate. NAME or FOLDER is a Hugging Face "
     "encoder to fine-tune, or a classifier that already has your labels. llm:MODEL adds "
     "a chat model at --llm-url for the hardest texts.",
 )
@@ -95,7 +95,7 @@ from keras_skim.terminal import command_line, printable
     type=int,
     metavar="N",
     help="How many synthetic texts to write, so that the device can answer more texts by itself. "
-    "By default the data decides. With 0, no generator is downloaded.",
+    "By default the data decides. 0 trains quickest, for experiments, and downloads no generator.",
 )
 @click.option(
     "--generator",
