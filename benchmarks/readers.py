@@ -1,6 +1,6 @@
-"""Test accuracy with transformer readers and teachers, and the README's plot.
+"""Test accuracy with transformer readers and teachers, and a plot of the trade-off.
 
-    python benchmarks/readers.py SST BANKING77 UNLABELLED [--plot docs/trade-off.png]
+    python benchmarks/readers.py SST BANKING77 UNLABELLED [--plot FILE.png]
 
 SST and BANKING77 are folders with train and test files. UNLABELLED is a file of film reviews. Runs
 are kept in --out, so an interrupted benchmark resumes.

@@ -1,6 +1,6 @@
 """Round the loop: train on a few rows, capture what a real client escalates, and train again.
 
-    python benchmarks/traffic.py DATA_FOLDER banking77 hwu64 emotion [--plot docs/traffic.png]
+    python benchmarks/traffic.py DATA_FOLDER banking77 hwu64 emotion [--plot FILE.png]
 
 DATA_FOLDER has a folder for each name, and in `small/` a sample of its training rows. The other
 training texts are the traffic of every round. Runs are kept in --out, so the benchmark resumes.
