@@ -96,10 +96,10 @@ def calibrate(
     else:
         lines.append(f"Its answers have changed, so the model has a new id: {new.info.model_id}.")
     print(*map(printable, lines), sep="\n")
-    ship = (
-        "Restart" if new.files.skim == old.files.skim else "Ship the new skim.tflite, and restart"
-    )
-    note(f"{ship} the server. Run evaluate to measure the model.")
+    if new.files.skim != old.files.skim:
+        note("Put the new skim.tflite in your app.")
+    note("Copy the whole folder to the server, and restart it.")
+    note("To measure the model, run evaluate on rows that were not used here.")
 
 
 if __name__ == "__main__":

@@ -145,7 +145,7 @@ def check_version(path: Path, version: int, newest: int) -> None:
 def damaged(folder: Path, cause: str) -> SkimError:
     """Return the error for a folder that is not as it was written."""
     return SkimError(
-        f"The model in {folder} is damaged: {cause}. Copy it again, or train it again."
+        f"The model in {folder} is damaged: {cause}. Copy the whole folder again, or retrain."
     )
 
 
