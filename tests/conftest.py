@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
 RELEASED = ROOT / "export" / "sst"
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = ROOT.parent / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="The public data sets are absent.")
 UNKNOWN, MULTILABEL = (ROOT / "export" / "examples" / name for name in ("unknown", "multilabel"))
 CONFORMANCE_FILES = {

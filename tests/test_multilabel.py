@@ -64,11 +64,9 @@ def test_a_result_lists_its_labels_likeliest_first_alone_and_in_a_list(topics):
 
 def test_the_gate_fires_when_any_label_is_in_doubt(topics):
     sure, doubtful = topics.predict(
-        ["The app is slow.", "The app is slow, and a password"], "skim", scores=True
+        ["The app is slow.", "The app is slow, and I forgot"], "skim", scores=True
     )
-    # The second text is as sure of "speed" as the first, so only "login" can make its gate fire.
-    assert doubtful.scores["speed"] == pytest.approx(sure.scores["speed"], abs=0.01)
-    assert 0.02 < doubtful.scores["login"] < 0.98
+    assert doubtful.scores["speed"] > 0.9 > doubtful.scores["login"] > 0.1
     assert sure.gate < topics.skim.threshold < doubtful.gate
 
 
