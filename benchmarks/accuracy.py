@@ -13,7 +13,6 @@ from pathlib import Path
 from training import timed_train
 
 from keras_skim import read_data
-from keras_skim.data.splits import split
 
 
 def peer_figures(data: Path, seed: int, out: Path) -> list[dict[str, float]]:
@@ -21,7 +20,7 @@ def peer_figures(data: Path, seed: int, out: Path) -> list[dict[str, float]]:
     if not (kept := out / f"{data.name}-peers-{seed}.json").exists():
         from peers import quantized_fasttext, tfidf_svm
 
-        rows = split(read_data(data), seed)
+        rows = read_data(data, split_seed=seed)
         kept.write_text(json.dumps([quantized_fasttext(rows), tfidf_svm(rows)]))
     return json.loads(kept.read_bytes())
 

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from encoders import encoder_of
 from onnx_peer import OnnxPeer
 from small_data import SETS, small_set
 from turns import milliseconds
@@ -25,7 +26,7 @@ TITLES += ["One a call: ONNX, ms", "Cascade's speed", "Reader's speed"]
 
 def measure(model: Path, train: Rows, test: Rows) -> list[float]:
     """Return the figures under `TITLES`. A speed is a multiple of the peer's."""
-    cascade, peer = Cascade.load(model), OnnxPeer(train)
+    peer = OnnxPeer(train, encoder_of(cascade := Cascade.load(model)))
     results = cascade.predict(test.texts)
     answers = np.array(peer.labels)[peer(test.texts).argmax(1)], [each.label for each in results]
     figures = [100 * np.mean(np.array(own) == test.labels) for own in answers]

@@ -12,7 +12,6 @@ from collections.abc import Callable
 import numpy as np
 
 import keras_skim
-from keras_skim.data.sampling import hold_out
 
 _LATIN = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 _BOLD = {ord(letter): 0x1D400 + n for n, letter in enumerate(_LATIN)}
@@ -42,7 +41,7 @@ def main() -> None:
     parser.add_argument("label")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    others, train = hold_out(keras_skim.read_data(given.data).train, 1_500, given.seed)
+    others, train = keras_skim.hold_out(keras_skim.read_data(given.data).train, 1_500, given.seed)
     cascade = keras_skim.fit(train.texts, train.labels, seed=given.seed)
     texts = [
         t for t, label in zip(others.texts, others.labels, strict=True) if label == given.label

@@ -12,7 +12,6 @@ from peers import at_best_threshold, fasttext_one_vs_all, tfidf_regression
 from training import figures_on_test
 
 from keras_skim import read_data
-from keras_skim.data.splits import split
 
 
 def main() -> None:
@@ -22,7 +21,8 @@ def main() -> None:
     parser.add_argument("--label-separator", default="|")
     given = parser.parse_args()
     data = read_data(given.data, label_separator=given.label_separator)
-    run, rows = figures_on_test(data), split(data, seed=0)
+    rows = read_data(given.data, split_seed=0, label_separator=given.label_separator)
+    run = figures_on_test(data)
 
     def show(name: str, macro: float, micro: float) -> None:
         print(f"| {name} | {100 * macro:.1f} | {100 * micro:.1f} |", flush=True)
@@ -31,11 +31,11 @@ def main() -> None:
     skim = f"Skim, {run['bytes']['skim'] / 1e6:.2f} MB"
     for name, percent in ((skim, 0), ("30% escalated", 30), ("All escalated", 100)):
         show(name, run["curve"]["macro_f1"][percent], run["curve"]["micro_f1"][percent])
-    for name, counts in (
+    for name, f1 in (
         ("fastText, one-vs-all", fasttext_one_vs_all(rows)),
         ("TF-IDF regression", at_best_threshold(rows, *tfidf_regression(rows, balanced=True))),
     ):
-        show(name, counts.macro_f1, counts.micro_f1)
+        show(name, *f1)
 
 
 if __name__ == "__main__":

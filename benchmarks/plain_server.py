@@ -4,19 +4,22 @@ import argparse
 from typing import Annotated, Any
 
 import uvicorn
+from encoders import encoder_of
 from fastapi import Body, FastAPI
 from onnx_peer import OnnxPeer
 
-from keras_skim import read_data
+from keras_skim import Cascade, read_data
 
 
 def main() -> None:
-    """Serve the encoder under a head that is fitted on a file's rows."""
+    """Serve a model's encoder under a head that is fitted on a file's rows."""
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
     parser.add_argument("train")
     parser.add_argument("--port", type=int)
     given = parser.parse_args()
-    peer, app = OnnxPeer(read_data(given.train).train), FastAPI()
+    encoder = encoder_of(Cascade.load(given.model))
+    peer, app = OnnxPeer(read_data(given.train).train, encoder), FastAPI()
 
     @app.post("/v1/read")
     def read(texts: Annotated[list[str], Body(embed=True)]) -> dict[str, Any]:

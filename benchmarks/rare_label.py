@@ -10,12 +10,11 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from peers import tfidf_regression
+from peers import part, tfidf_regression
 from sklearn.metrics import precision_recall_curve, precision_recall_fscore_support
 from training import figures_on_test
 
 from keras_skim import read_data
-from keras_skim.data.splits import split
 
 
 def main() -> None:
@@ -35,8 +34,8 @@ def main() -> None:
         shares = " | ".join(f"{100 * cell:.1f}" for cell in cells)
         print(f"| {name} | {shares} | {run['escalated']:.0%} |", flush=True)
 
-    rows = split(data, seed=0)
-    scores, flags = tfidf_regression(rows, balanced=True)[1], rows.test.flags(rows.labels)
+    rows = read_data(given.data, split_seed=0)
+    scores, flags = tfidf_regression(rows, balanced=True)[1], part(rows.test).flags(rows.labels)
     truth, answers, label = flags.argmax(1), scores.argmax(1), rows.labels.index(given.label)
     precision, recall, f1, _ = precision_recall_fscore_support(truth, answers)
     cells = np.mean(truth == answers), f1.mean(), recall[label], precision[label]

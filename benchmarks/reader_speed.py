@@ -1,9 +1,9 @@
 """A reader beside its encoder on ONNX Runtime int8, from raw text to label on one thread.
 
-    python benchmarks/reader_speed.py MODEL TRAIN DATA... [--minilm]
+    python benchmarks/reader_speed.py MODEL TRAIN DATA...
 
 MODEL was trained on TRAIN, and the peer's head is fitted on TRAIN here. Accuracy is on the test
-rows of the first DATA. Pass --minilm for `--reader sentence-transformers/all-MiniLM-L6-v2`.
+rows of the first DATA.
 """
 
 import argparse
@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from encoders import encoder_of
 from onnx_peer import OnnxPeer
 from turns import milliseconds
 
 from keras_skim import Cascade, read_data
-from keras_skim.pretrained.encoders import ENGLISH_MINILM
 
 ROUNDS, CHARS = 5, 20_000
 
@@ -26,10 +26,10 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("train")
     parser.add_argument("data", nargs="+", type=Path)
-    parser.add_argument("--minilm", action="store_true")
     given = parser.parse_args()
-    peer = OnnxPeer(read_data(given.train).train, ENGLISH_MINILM if given.minilm else None)
-    readers: tuple[Any, ...] = Cascade.load(given.model).reader, peer
+    cascade = Cascade.load(given.model)
+    peer = OnnxPeer(read_data(given.train).train, encoder_of(cascade))
+    readers: tuple[Any, ...] = cascade.reader, peer
     tests = {path.name: (data := read_data(path)).test or data.train for path in given.data}
     first = tests[given.data[0].name]
     right = (np.array(r.labels)[r(first.texts).argmax(1)] == first.labels for r in readers)

@@ -16,7 +16,9 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from keras_skim.data.sources import STARTER, load
+from keras_skim import read_data
+
+STARTER = Path(__file__).parents[1] / "keras_skim/data/starter.csv"
 
 # `load` holds every row, as training does. `text_blocks` is what `predict --input` reads with.
 MEASURE = """
@@ -50,7 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=20_000)
     fewer = parser.parse_args().rows
-    sizes, ways, starter = (fewer, 10 * fewer), ("load", "blocks"), load(STARTER).train
+    sizes, ways, starter = (fewer, 10 * fewer), ("load", "blocks"), read_data(STARTER).train
     print("| File |", " | ".join(f"{way}, {size:,}" for way in ways for size in sizes), "|")
     print("|---" * 5 + "|")
     for suffix, write in WRITERS.items():

@@ -58,7 +58,7 @@ def main() -> None:
         commands: dict[str, tuple[str, ...]] = {"serve": serve}
         if given.peer:
             commands = {
-                "plain": (str(Path(__file__).with_name("plain_server.py")), given.peer)
+                "plain": (str(Path(__file__).with_name("plain_server.py")), given.model, given.peer)
             } | commands
             # The peer's threads use every core, and one of our workers uses one.
             commands["serve --workers 2"] = (*serve, "--workers", "2")

@@ -11,17 +11,20 @@ import argparse
 import json
 import time
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from encoders import encoder_of
 from matplotlib.figure import Figure
 
 import keras_skim
 from keras_skim import DataSet, Rows, read_data
-from keras_skim.data.splits import by_folds, split
 
 SETS = ["banking77", "hwu64", "hint3_curekart", "sst", "emotion", "trec"]
-SETS += ["waimai", "ru_chatbot", "hi_sib200", "es_tweets"]
+NOT_ENGLISH = ["waimai", "ru_chatbot", "hi_sib200", "es_tweets"]
+SETS += NOT_ENGLISH
 OURS = ["Skim", "20% escalated", "All escalated"]
 ROWS_A_LABEL = (3, 5, 10, 20, 30)
 
@@ -32,6 +35,13 @@ def small_set(folder: Path, name: str) -> tuple[Rows, Rows]:
     train, test = (read_data(sample) if sample.exists() else whole).train, whole.test or whole.train
     known = set(train.labels)
     return train, test.take(row for row, label in enumerate(test.labels) if label in known)
+
+
+def peer_rows(train: Rows, test: Rows) -> DataSet:
+    """Leave out the training rows that are test rows too, as `fit` does when it has both."""
+    held = {text.casefold() for text in test.texts}
+    kept = (row for row, text in enumerate(train.texts) if text.casefold() not in held)
+    return DataSet(train.take(kept), test=test)
 
 
 def measure(train: Rows, test: Rows, seed: int, model: Path, peers: bool) -> dict[str, float]:
@@ -51,11 +61,11 @@ def measure(train: Rows, test: Rows, seed: int, model: Path, peers: bool) -> dic
         if peers and seed == 0:
             from peers import encoder_regression, quantized_fasttext, tfidf_svm
 
-            rows = split(DataSet(train, test=test), seed, splitter=by_folds)
-            fits = {
+            rows = peer_rows(train, test)
+            fits: dict[str, Callable[[DataSet], dict[str, float]]] = {
                 "fastText": quantized_fasttext,
                 "SVM": tfidf_svm,
-                "Encoder + LR": encoder_regression,
+                "Encoder + LR": partial(encoder_regression, encoder=encoder_of(cascade)),
             }
             run |= {name: peer(rows)["accuracy"] for name, peer in fits.items()}
         kept.write_text(json.dumps(run | {"seconds": seconds}))

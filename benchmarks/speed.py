@@ -24,7 +24,6 @@ import fasttext
 from peers import spaced, train_fasttext
 
 from keras_skim import Cascade, read_data
-from keras_skim.data.splits import split
 
 ROUNDS, COLD_STARTS, MOST_CHARS, ESCALATED = 21, 9, 300_000, 0.2
 # A child's peak memory starts at its parent's size, so a small process in between starts it.
@@ -44,7 +43,7 @@ def cached_fasttext(training_data: Path, folder: Path) -> Any:
     path = folder / f"{hashlib.sha256(rows).hexdigest()[:16]}.ftz"
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        train_fasttext(split(data, seed=0))[0].save_model(str(path))
+        train_fasttext(read_data(training_data, split_seed=0))[0].save_model(str(path))
     return fasttext.load_model(str(path))
 
 

@@ -13,6 +13,7 @@ from keras_skim.errors import ServerRefusedError, SkimError
 if TYPE_CHECKING:
     from keras_skim.api import fit, read_data
     from keras_skim.data.rows import DataSet, Rows
+    from keras_skim.data.sampling import hold_out
     from keras_skim.estimator import SkimClassifier
     from keras_skim.evaluation.result import Evaluation
     from keras_skim.runtime.cascade import Cascade
@@ -28,6 +29,7 @@ __all__ = [
     "SkimClassifier",
     "SkimError",
     "fit",
+    "hold_out",
     "read_data",
 ]
 _HOMES = {
@@ -38,6 +40,7 @@ _HOMES = {
     "read_data": "api",
     "DataSet": "data.rows",
     "Rows": "data.rows",
+    "hold_out": "data.sampling",
     "SkimClassifier": "estimator",
 }
 

@@ -15,7 +15,7 @@ from keras_skim.metrics.classes import Counts
 from keras_skim.options import Target
 from keras_skim.policy.answers import Scores
 from keras_skim.policy.calibration import Rule, calibrate
-from keras_skim.policy.offsets import with_default_offsets
+from keras_skim.policy.fitting import with_default_offsets
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.rules import Within
 from keras_skim.policy.targets import with_targets

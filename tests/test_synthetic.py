@@ -21,12 +21,14 @@ from keras_skim.pretrained.word_lists import common_words, languages
 from keras_skim.training import settings
 from keras_skim.training.distill import synthetic
 from keras_skim.training.distill.negation import negated
+from keras_skim.training.prepare.data import TrainingData
 
 SENTENCES = load(STARTER).train
 
 
-def folded(rows, **options):
-    return split(DataSet(rows), 0, splitter=by_folds, **options)
+def folded(rows, descriptions=()):
+    splits = split(DataSet(rows), 0, splitter=by_folds, described=descriptions)
+    return TrainingData.of(splits, descriptions)
 
 
 def test_the_generator_continues_a_list_and_its_texts_do_not_depend_on_the_cache(own_cache):
@@ -46,16 +48,16 @@ def test_the_generator_continues_a_list_and_its_texts_do_not_depend_on_the_cache
 
 def test_a_prompt_holds_rows_of_one_fold_and_ten_more_rows_change_few_prompts():
     before, after = (folded(SENTENCES.take(range(0, end, 10))) for end in (3000, 3100))
-    prompts, folds = prompts_for(before.train, before, 500)
+    prompts, folds = prompts_for(before.train, before, {}, 500)
     for prompt, fold in zip(prompts, folds, strict=True):
         assert set(before.folds(prompt.examples)) == {fold}
     assert len(set(prompts)) == 500
-    assert len(set(prompts_for(after.train, after, 500)[0]) - set(prompts)) < 500 / 3
+    assert len(set(prompts_for(after.train, after, {}, 500)[0]) - set(prompts)) < 500 / 3
 
 
 def test_a_label_with_no_rows_is_written_from_its_description():
     data = folded(SENTENCES.take(range(0, 3000, 100)), descriptions={"spam": "Adverts"})
-    prompts = zip(*prompts_for(data.train, data, 45), strict=True)
+    prompts = zip(*prompts_for(data.train, data, data.descriptions, 45), strict=True)
     assert {(p.examples, fold) for p, fold in prompts if p.topic == "spam: Adverts"} == {
         ((), NO_FOLD)
     }

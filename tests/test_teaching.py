@@ -19,6 +19,7 @@ from keras_skim.readers import FunctionReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.training.distill.augmentation import augmented
 from keras_skim.training.prepare import unlabelled
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.unlabelled import cut_like, with_unlabelled, without_overlap
 
 SHORT = ["A sentence of about this length, and no more."] * 9
@@ -57,7 +58,9 @@ def test_texts_that_quote_a_held_out_text_are_dropped():
 def test_more_unlabelled_text_than_the_limit_is_sampled_with_a_note(monkeypatch):
     monkeypatch.setattr(unlabelled, "MOST_CHARS", 5_000)
     data = with_unlabelled(
-        split(from_columns(*toy_rows(99)), 0), [f"text {n:05}" for n in range(5000)], 0
+        TrainingData.of(split(from_columns(*toy_rows(99)), 0)),
+        [f"text {n:05}" for n in range(5000)],
+        0,
     )
     assert len(data.unlabelled) == pytest.approx(500, abs=80)
     assert "a sample of" in data.notes[-1]

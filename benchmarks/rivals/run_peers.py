@@ -13,16 +13,15 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import fasttext
+from encoders import ENGLISH, MULTILINGUAL
 from peers import spaced, train_fasttext, train_svm
 from runs import Predict, read, size_of, small_sets, write
-from small_data import SETS, small_set
+from small_data import NOT_ENGLISH, SETS, peer_rows, small_set
 
-from keras_skim.data.rows import DataSet
-from keras_skim.data.splits import Splits, by_folds, split
-from keras_skim.pretrained.encoders import choose_encoder
+from keras_skim import DataSet
 
 
-def save_fasttext(data: Splits, folder: Path) -> None:
+def save_fasttext(data: DataSet, folder: Path) -> None:
     """Train and save quantized fastText."""
     train_fasttext(data)[0].save_model(str(folder / "model.ftz"))
     write(folder / "labels.json", {f"__label__{i}": name for i, name in enumerate(data.labels)})
@@ -34,7 +33,7 @@ def load_fasttext(folder: Path) -> Predict:
     return lambda texts: [names[best] for (best,) in model.predict([*map(spaced, texts)])[0]]
 
 
-def save_svm(data: Splits, folder: Path) -> None:
+def save_svm(data: DataSet, folder: Path) -> None:
     """Train and save the TF-IDF SVM."""
     (folder / "model.pickle").write_bytes(pickle.dumps(train_svm(data)))
 
@@ -47,7 +46,7 @@ def load_svm(folder: Path) -> Predict:
 PEERS = {"fasttext": (save_fasttext, load_fasttext), "svm": (save_svm, load_svm)}
 
 
-def train(peer: str, rows: Splits, runs: Path, name: str) -> None:
+def train(peer: str, rows: DataSet, runs: Path, name: str) -> None:
     """Train one peer on one set, and write its figures."""
     (save, load), (data,), folder = PEERS[peer], small_sets(runs, [name]), runs / peer / name
     folder.mkdir(parents=True, exist_ok=True)
@@ -67,7 +66,7 @@ def main() -> None:
     given = parser.parse_args()
     for name in SETS:
         rows, test = small_set(given.folder, name)
-        encoder, _ = choose_encoder(rows.texts)
+        encoder = MULTILINGUAL if name in NOT_ENGLISH else ENGLISH
         record = {
             "encoder": encoder.name,
             "revision": encoder.revision,
@@ -78,7 +77,7 @@ def main() -> None:
         write(given.runs / "rows" / f"{name}.json", record)
         for peer in PEERS:
             if not (given.runs / peer / f"{name}.json").exists():
-                splits = split(DataSet(rows, test=test), 0, splitter=by_folds)
+                splits = peer_rows(rows, test)
                 # fastText needs the zeroed memory of a new process.
                 with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                     pool.submit(train, peer, splits, given.runs, name).result()

@@ -63,7 +63,7 @@ def check_skim(
     _compare("skim.tflite's scores", skimmed.scores, expected.scores)
     _compare("skim.tflite's familiarities", skimmed.familiarity, expected.familiarity, _STEEP_SHARE)
     _compare("skim.tflite's gates", skimmed.gate, expected.gate, _STEEP_SHARE)
-    if policy.multilabel:
+    if "chosen" in policy.task.outputs:
         _compare("skim.tflite's labels", skimmed.chosen.ravel() * 1, expected.chosen.ravel(), 0.02)
     alone = np.array([file.alone(text)[0] for text in everything])
     _compare("skim.tflite's single scores", alone, expected.scores)

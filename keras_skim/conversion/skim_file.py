@@ -1,6 +1,7 @@
 """`skim.tflite`: raw text in; scores, gate, escalate and familiarity out."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import keras
@@ -16,7 +17,7 @@ from keras_skim.data.rows import Rows
 from keras_skim.models.tokenizer import owners
 from keras_skim.models.word_table import PADDING
 from keras_skim.policy.policy import Policy
-from keras_skim.runtime.manifest import DEFAULT_LENGTH, OUTPUTS
+from keras_skim.runtime.manifest import DEFAULT_LENGTH
 from keras_skim.runtime.skim_file import with_decisions
 from keras_skim.text.encoding import MAX_CHARS
 
@@ -76,7 +77,8 @@ def convert_skim(
     signatures = {
         f.__name__: f for f in (serving_default, serving_fixed, serving_info, serving_packed)
     }
-    content = convert(signatures, names=graph.outputs.names, finish=_for_bindings)
+    finish = partial(_for_bindings, policy.task.outputs)
+    content = convert(signatures, names=graph.outputs.names, finish=finish)
     return with_labels(with_decisions(content, policy, threshold), info["labels"])
 
 
@@ -94,9 +96,9 @@ def round_tables(model: keras.Model) -> None:
         embedding.set_weights([np.multiply(*int8_columns(table))])
 
 
-def _for_bindings(file: Any) -> None:
+def _for_bindings(outputs: Sequence[str], file: Any) -> None:
     """Suit bindings that go by position, and that can neither name a signature nor resize."""
-    order = [name.encode() for name in OUTPUTS]
+    order = [name.encode() for name in outputs]
     for signature in file.signatureDefs:
         if all(entry.name in order for entry in signature.outputs):
             signature.outputs.sort(key=lambda entry: order.index(entry.name))

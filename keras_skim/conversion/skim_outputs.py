@@ -54,7 +54,7 @@ class SkimOutputs:
         `length` and `head` are `[texts, 1]`.
         """
         policy, held = self._policy, self.placeholders
-        activation = tf.sigmoid if policy.multilabel else tf.nn.softmax
+        activation = getattr(tf.nn, policy.task.activation)
         unknown = [activation(logits)[:, -1:]] if policy.learned_unknown else []
         logits = logits[:, :-1] if policy.learned_unknown else logits
         signals = tf.concat([_best(activation(logits)), _best(logits), typicality, *unknown], 1)

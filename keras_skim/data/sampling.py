@@ -49,10 +49,18 @@ def near_copies(rows: Rows) -> Groups:
 
 
 def hold_out(rows: Rows, size: float, seed: int, groups: Groups | None = None) -> tuple[Rows, Rows]:
-    """Return the rest, and about `size` rows with the labels in proportion.
+    """Split labelled rows in two, so that a text and its near-copies are on the same side.
 
-    Each of the `groups` stays on one side, and each label keeps at least one of them. By default
-    they are the near-copies. A row that is in no group is left out.
+    Args:
+        rows: The rows to split.
+        size: About how many rows to hold out. The labels keep their proportions, and every label
+            keeps a row among the rest.
+        seed: The same seed gives the same split, whatever the order of the rows.
+        groups: The positions of the rows that must stay together, in place of the near-copies.
+            A row that is in no group is left out.
+
+    Returns:
+        The rest, and the held-out rows.
     """
     rng, groups, of_row = np.random.default_rng(seed), groups or near_copies(rows), rows.strata()
     groups = [groups[i] for i in rng.permutation(len(groups))]

@@ -1,16 +1,15 @@
 """Which rows train the models, and which are held out to calibrate and measure them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.data.labels.matching import match_labels
-from keras_skim.data.rows import DataSet, Label, Rows, described_rows
+from keras_skim.data.rows import DataSet, Label, Rows
 from keras_skim.data.sampling import (
     Groups,
     copies,
@@ -36,7 +35,7 @@ _NO_ROWS = Rows([], [])
 
 @dataclass(frozen=True)
 class Splits:
-    """A data set, ready to train on.
+    """A data set's rows, by what each is used for.
 
     Each model is fitted once without each fold, and then on all of `train`, which is the fit that
     ships. With no folds there is only that last fit, and `valid` is held out in their place.
@@ -47,16 +46,10 @@ class Splits:
         valid: The rows that calibrate confidence and set the threshold, if there are no folds.
         test: The rows that the report measures, if there are any. Nothing is tuned on them.
         promise: The rows that set the threshold under `--max-loss`, and do nothing else.
-        must_pass: The phrases that the skim file answers from a table. Nothing learns from them.
         fold_of: The fold of each training text that is in one.
         phrases: The labelled phrases of the training sentences, if the data is a treebank.
         notes: What the user should know about the split.
-        unlabelled: More texts for a teacher to label, none of which overlaps a held-out row.
-        excerpts: The later sentences of long unlabelled texts. They add no word to the vocabulary.
         unknown: The answer to a text that fits no other label.
-        descriptions: What some of the labels mean. They need have no rows.
-        origin: Who labelled the rows: the `user` or a `model`. A model also labels rows that are
-            `made up` or captured, which are no fair sample of the texts to come.
     """
 
     labels: list[str]
@@ -67,17 +60,7 @@ class Splits:
     fold_of: Mapping[str, int] = field(default_factory=dict)
     phrases: Mapping[str, Rows] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    unlabelled: Sequence[str] = ()
-    excerpts: Sequence[str] = ()
     unknown: str | None = None
-    descriptions: Mapping[str, str] = field(default_factory=dict)
-    origin: Literal["user", "model", "made up"] = "user"
-    must_pass: Rows = _NO_ROWS
-
-    @property
-    def multilabel(self) -> bool:
-        """Whether a text may have several labels."""
-        return self.train.multilabel
 
     @cached_property
     def fits(self) -> int:
@@ -98,26 +81,17 @@ class Splits:
         """The labels of the finished model, which end with the unknown label."""
         return [*dict.fromkeys([*self.labels, *filter(None, [self.unknown])])]
 
-    def described(self, named: bool = True) -> Rows:
-        """Return rows of the names and descriptions: of all labels, or else of those given."""
-        names = dict.fromkeys(self.labels if named else (), "")
-        return described_rows(names | dict(self.descriptions), self.train.multilabel)
-
-    def descriptions_only(self) -> list[str]:
-        """Return the names and the descriptions that the user gave."""
-        return self.described(named=False).texts
-
     def held_out(self) -> Rows:
         """Return the rows that no weights may learn from."""
         return self.valid + self.test + self.promise
 
     def examples(self) -> Rows:
-        """Return the rows or a treebank's distinct phrases, and then the given descriptions."""
+        """Return the training rows, or a treebank's distinct phrases."""
         found: dict[str, Label] = {}
         for rows in self.phrases.values():
             found.update(zip(rows.texts, rows.labels, strict=True))
         own = without(Rows(list(found), list(found.values())), self.held_out()) if found else None
-        return (own or self.train) + self.described(named=False)
+        return own or self.train
 
     def sentences(self) -> list[str]:
         """Return the training texts, with a treebank's neutral sentences, whose phrases train."""
@@ -170,14 +144,14 @@ def split(
     promise_rows: int = 0,
     splitter: Splitter = by_holdout,
     unknown: str | None = None,
-    descriptions: Mapping[str, str] | None = None,
+    described: Iterable[str] = (),
 ) -> Splits:
     """Check the labels, and take from the training rows whichever parts the data does not bring.
 
     `promise_rows` is the fewest rows that `--max-loss` needs, or 0 without it. `unknown` and the
-    described labels need have no rows.
+    `described` labels need have no rows.
     """
-    splits = _with_given_parts(_labelled(data.train, unknown, descriptions or {}), data)
+    splits = _with_given_parts(_labelled(data.train, unknown, described), data)
     if promise_rows:
         splits = _with_promise(splits, promise_rows, seed)
     splits, notes = splitter(splits, seed), []
@@ -192,14 +166,10 @@ def split(
     return replace(splits, phrases=phrases, notes=(*splits.notes, *notes))
 
 
-def _labelled(train: Rows, unknown: str | None, descriptions: Mapping[str, str]) -> Splits:
-    """List the labels, and spell the unknown label and the described ones as the rows do."""
+def _labelled(train: Rows, unknown: str | None, described: Iterable[str]) -> Splits:
+    """List the labels, and spell the unknown label as the rows do."""
     index, notes = LabelIndex(own := sorted(train.counts())), []
-    meanings = {
-        name if (place := index.find(name)) is None else own[place]: description
-        for name, description in descriptions.items()
-    }
-    labels = sorted({*own, *meanings})
+    labels = sorted({*own, *(name for name in described if index.find(name) is None)})
     if rowless := sorted(set(labels) - set(own)):
         notes.append(
             f"With no training row, only a name or a description teaches {some_quoted(rowless)}."
@@ -217,7 +187,7 @@ def _labelled(train: Rows, unknown: str | None, descriptions: Mapping[str, str])
         )
     if unknown and (position := LabelIndex(labels).find(unknown)) is not None:
         labels.append(unknown := labels.pop(position))
-    return Splits(labels, train, notes=tuple(notes), unknown=unknown, descriptions=meanings)
+    return Splits(labels, train, notes=tuple(notes), unknown=unknown)
 
 
 def _with_given_parts(splits: Splits, data: DataSet) -> Splits:

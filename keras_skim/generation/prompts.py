@@ -7,6 +7,7 @@ the data changes few prompts, and the others' texts come from the cache.
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from keras_skim.data.rows import Rows
@@ -31,7 +32,9 @@ class Prompt(NamedTuple):
     round: int
 
 
-def prompts_for(rows: Rows, data: Splits, count: int) -> tuple[list[Prompt], list[int]]:
+def prompts_for(
+    rows: Rows, data: Splits, descriptions: Mapping[str, str], count: int
+) -> tuple[list[Prompt], list[int]]:
     """Return `count` prompts and the fold of each. Each row opens one before any opens a second.
 
     A described label that has no rows gets as many prompts as an average label.
@@ -39,17 +42,17 @@ def prompts_for(rows: Rows, data: Splits, count: int) -> tuple[list[Prompt], lis
     cells: dict[tuple[str, int], set[str]] = defaultdict(set)
     for text, label, fold in zip(rows.texts, rows.strata(), data.folds(rows.texts), strict=True):
         cells[label, int(fold)].add(_one_line(text))
-    rowless = sorted(set(data.descriptions) - set(rows.counts()))
+    rowless = sorted(set(descriptions) - set(rows.counts()))
     turns = max(len(rows) // max(len(rows.counts()), 1), 1)
     found: list[tuple[Prompt, int]] = []
     for number in range(count if cells or rowless else 0):
         prompts = [
-            (Prompt(_topic(label, data), examples, number), fold)
+            (Prompt(_topic(label, descriptions), examples, number), fold)
             for (label, fold), texts in cells.items()
             for examples in _windows(texts, number)
         ]
         prompts += [
-            (Prompt(_topic(label, data), (), number * turns + turn), NO_FOLD)
+            (Prompt(_topic(label, descriptions), (), number * turns + turn), NO_FOLD)
             for label in rowless
             for turn in range(turns)
         ]
@@ -75,8 +78,8 @@ def _windows(texts: set[str], number: int) -> list[tuple[str, ...]]:
     return windows
 
 
-def _topic(label: str, data: Splits) -> str:
-    parts = label.replace("_", " "), data.descriptions.get(label, "")
+def _topic(label: str, descriptions: Mapping[str, str]) -> str:
+    parts = label.replace("_", " "), descriptions.get(label, "")
     return _one_line(": ".join(filter(None, parts)))
 
 

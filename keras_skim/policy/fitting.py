@@ -6,7 +6,6 @@ import numpy as np
 
 from keras_skim.options import DEFAULT_REJECT, Options
 from keras_skim.policy.familiarity import UNFAMILIAR, Familiarity
-from keras_skim.policy.offsets import with_default_offsets
 from keras_skim.policy.outcomes import Outcomes
 from keras_skim.policy.policy import Policy, Weights
 from keras_skim.policy.task import task_of
@@ -64,12 +63,22 @@ def with_fitted_policy(
 
     # A decision head knows nothing of offsets, so it gives way to them unless it was asked for.
     keep_head = paper or options.gate == "decision"
-    if policy.multilabel or not (keep_head or model_labelled):
+    if policy.task.needs_offsets or not (keep_head or model_labelled):
         policy = with_default_offsets(held.under(policy))
         policy = replace(
             policy, head=policy.head and (keep_head or not np.any(policy.skim_offsets))
         )
     return held.under(policy)
+
+
+def with_default_offsets(outcomes: Outcomes) -> Policy:
+    """Return the outcomes' policy with the offsets that keep its rare labels from being missed."""
+    policy, ordinary = outcomes.policy, outcomes.ordinary
+    truth = outcomes.flags[ordinary, : outcomes.logits.shape[1]]
+    models = [logits[ordinary] for logits in (outcomes.logits, outcomes.combined)]
+    offsets = policy.task.default_offsets(models, truth)
+    skim, reader = ([round(float(x), 4) for x in part if part.any()] for part in offsets)
+    return replace(policy, skim_offsets=skim, reader_offsets=reader, default_offsets=[skim, reader])
 
 
 def reject_warnings(held: Outcomes, labels: list[str]) -> list[str]:

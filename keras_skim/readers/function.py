@@ -8,6 +8,7 @@ import numpy as np
 
 from keras_skim.errors import SkimError, wrong_type
 from keras_skim.options import TextFunction
+from keras_skim.policy.task import SINGLE_LABEL, Task
 from keras_skim.readers.protocol import Probabilities, ReaderUnavailableError, SavedReader
 from keras_skim.text.labels import LabelIndex, label_order
 
@@ -23,7 +24,7 @@ class FunctionReader(SavedReader):
     """Checks a function's answers, and puts them in the order of the labels.
 
     An `OSError` from the function, such as a timeout, means that it is out of reach for now. With
-    `multilabel`, each probability stands by itself, and an answer may be a list of labels.
+    several labels a text, each probability stands by itself, and an answer may be a list of labels.
 
     Attributes:
         unnamed: Whether the function has answered with bare rows, whose order is taken on trust.
@@ -36,11 +37,13 @@ class FunctionReader(SavedReader):
 
     kind, format_version = "function", 2
 
-    def __init__(self, function: TextFunction, labels: list[str], multilabel: bool = False) -> None:
+    def __init__(
+        self, function: TextFunction, labels: list[str], task: Task = SINGLE_LABEL
+    ) -> None:
         if not callable(function):
             raise wrong_type("reader", "a function of texts", function)
         self._function, self.labels, self.unnamed = function, labels, False
-        self._index, self._multilabel = LabelIndex(labels), multilabel
+        self._index, self._task = LabelIndex(labels), task
 
     @classmethod
     def load(cls, content: bytes, labels: list[str]) -> Self:
@@ -76,22 +79,15 @@ class FunctionReader(SavedReader):
                 f"The reader function answered {count:,} texts and {len(self.labels):,} labels "
                 f"with the shape {scores.shape}. {_FORMS}"
             )
-        if self._multilabel:
-            if not np.all((scores >= 0) & (scores <= 1)):
-                raise SkimError("The reader function gave numbers that are not from 0 to 1.")
-            return scores.astype(np.float32)
-        totals = scores.sum(axis=1, keepdims=True)
-        if not (np.all(scores >= 0) and np.all((totals > 0) & (totals < 1.05))):
-            raise SkimError(
-                "The reader function gave numbers that are no probabilities: for each text, none "
-                "may be negative, and their sum must be above 0 and at most 1."
-            )
-        return (scores / totals).astype(np.float32)
+        try:
+            return self._task.normalized(scores).astype(np.float32)
+        except ValueError as error:
+            raise SkimError(f"The reader function gave numbers that {error}.") from error
 
     def _row(self, answer: Any, order: list[int] | None) -> Any:
         if isinstance(answer, str):
             answer = {answer: 1.0}
-        elif self._multilabel and _are_names(answer):
+        elif self._task.multilabel and _are_names(answer):
             answer = dict.fromkeys(answer, 1.0)
         elif isinstance(answer, Mapping) and answer.keys() == {"label", "score"}:
             answer = [answer] if isinstance(answer["label"], str) else answer
@@ -100,17 +96,13 @@ class FunctionReader(SavedReader):
         if not isinstance(answer, Mapping):
             self.unnamed |= order is None
             return answer if order is None else np.asarray(answer)[order]
-        row, named = np.zeros(len(self.labels)), []
+        row = np.full(len(self.labels), np.nan)
         for name, probability in answer.items():
-            named.append(position := self._index.find(str(name)))
-            if position is None:
+            if (position := self._index.find(str(name))) is None:
                 label_order([*self.labels, name], self.labels, "The reader function")
-            row[position] += probability
-        missing = len(row) - len(answer)
-        if missing and not self._multilabel:  # The labels left out share what is left.
-            others = np.setdiff1d(np.arange(len(row)), np.array(named))
-            row[others] = max(1 - row.sum(), 0) / missing
-        return row
+            # A NaN of the function's own must not pass for a label that it left out.
+            row[position] = np.nan_to_num(row[position]) + np.nan_to_num(probability, nan=-np.inf)
+        return self._task.completed(row)
 
 
 def _are_names(answer: Any) -> bool:

@@ -117,8 +117,8 @@ class Cascade:
             return cls(skim := open_skim(path), NoReader(skim.info["labels"]))
         files = folder.read_model(path)
         info = files.info
-        labels, multilabel = info.policy.model_labels(info.labels), info.policy.multilabel
-        own = None if reader is None else FunctionReader(reader, labels, multilabel)
+        labels = info.policy.model_labels(info.labels)
+        own = None if reader is None else FunctionReader(reader, labels, info.policy.task)
         cascade = cls.from_files(files, own, connect(llm_url, llm_limit))
         _check_together(cascade.skim, info, path)
         return cascade

@@ -11,12 +11,13 @@ from keras_skim.errors import SkimError
 from keras_skim.network.wire import DEFAULT_DEADLINE, LLM_DEADLINE
 from keras_skim.policy.policy import Policy
 from keras_skim.policy.rules import ThresholdRecord
+from keras_skim.policy.task import MULTI_LABEL
 from keras_skim.readers import KINDS, FunctionReader
 
 FORMAT = "keras_skim"
 _POLICY_VERSION = 4  # Of a folder whose policy changes its answers.
 FORMAT_VERSION = max(_POLICY_VERSION, *(kind.format_version for kind in KINDS.values()))
-SKIM_VERSION = 2  # The skim file's own, which devices check. One with one label a text has 1.
+SKIM_VERSION = MULTI_LABEL.skim_version  # The newest of the skim file's own, which devices check.
 MANIFEST, SKIM, READER = "model.json", "skim.tflite", "reader.tflite"
 SKIM_JSON = "skim.json"  # For bindings that cannot run `serving_info`.
 # Running a model needs none of these.
@@ -24,9 +25,7 @@ SKIM_KERAS, READER_KERAS, SEEN = TRAINING_FILES = ("skim.keras", "reader.keras",
 # A page and its JSON, from `train` and from `evaluate`. The pages quote the user's texts.
 TRAINING_REPORT = ("report.html", "report.json")
 EVALUATION_REPORT = ("evaluation.html", "evaluation.json")
-# The skim file's outputs. Such bindings go by position, so a new one goes at the end.
-OUTPUTS = ("gate", "scores", "escalate", "familiarity", "chosen")
-DEFAULT_LENGTH = 1024  # Of its input, for bindings that cannot resize it.
+DEFAULT_LENGTH = 1024  # Of the skim file's input, for bindings that cannot resize it.
 
 
 @dataclass(frozen=True)
@@ -98,13 +97,13 @@ class ModelFiles:
         info, policy = self.info, self.info.policy
         return {
             "model_id": info.model_id,
-            "format_version": SKIM_VERSION if policy.multilabel else 1,
+            "format_version": policy.task.skim_version,
             "labels": info.labels,
             "multilabel": policy.multilabel,
             "unknown": info.labels[-1] if policy.unknown else None,
             "deadline": LLM_DEADLINE if "llm" in info.reader else DEFAULT_DEADLINE,
             "input_length": DEFAULT_LENGTH,
-            "outputs": OUTPUTS if policy.multilabel else OUTPUTS[:-1],
+            "outputs": policy.task.outputs,
         }
 
 

@@ -60,7 +60,7 @@ class SkimFile:
         if len(text) >= _LONGEST_FIXED:
             scores, chosen, familiarity, gate, *_ = self([text])
             known = None if np.isnan(familiarity[0]) else familiarity.item()
-            flags = chosen[0].tolist() if self.task.multilabel else None
+            flags = chosen[0].tolist() if "chosen" in self.task.outputs else None
             return scores[0], gate.item(), known, flags
         size = _PADDED_LENGTHS[len(text) // _STEP]
         if size not in self._fixed:

@@ -1,1 +1,1 @@
-"""The recipes, and the stages that they are made of. Start at `recipes.py`."""
+"""The recipes, and the stages that they are made of. Start at `pipeline.py`."""

@@ -10,7 +10,6 @@ import numpy as np
 
 from keras_skim.backend import keras
 from keras_skim.conversion.skim_file import convert_skim, lengths
-from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError, checked_path
 from keras_skim.network.wire import LLM_DEADLINE
 from keras_skim.options import BUILT_IN_READERS, DEFAULT_POOLING, Options
@@ -24,12 +23,12 @@ from keras_skim.runtime.manifest import (
     READER_KERAS,
     SEEN,
     SKIM_KERAS,
-    SKIM_VERSION,
     ModelFiles,
     ModelInfo,
     model_id_of,
 )
 from keras_skim.runtime.skim_file import SkimFile
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.must_pass import check_must_pass
 from keras_skim.training.prepare.plan import Plan
 from keras_skim.training.trained import Trained
@@ -59,14 +58,18 @@ def export(
     table = json.dumps([data.must_pass.texts, data.must_pass.labels, data.answers]).encode()
     weights = (array.tobytes() for array in trained.skim.get_weights())
     model_id = model_id_of([table, *weights, reader.content], policy)
-    about: dict[str, Any] = {"format_version": 1, "model_id": model_id, "labels": data.answers}
-    about["reject"] = policy.reject
+    about: dict[str, Any] = {
+        "format_version": policy.task.skim_version,
+        "model_id": model_id,
+        "labels": data.answers,
+        "reject": policy.reject,
+    }
     if reader.llm:
         about["deadline"] = LLM_DEADLINE
     if data.unknown:
         about["unknown"] = data.unknown
-    if policy.multilabel:  # Clients that take the highest score for the answer must refuse it.
-        about |= {"format_version": SKIM_VERSION, "multilabel": True}
+    if policy.multilabel:
+        about["multilabel"] = True
     skim = convert_skim(
         trained.skim,
         trained.typicality.weights,
@@ -109,14 +112,14 @@ def export(
     return Cascade.from_files(files, reader)
 
 
-def _usual_length(trained: Trained, data: Splits) -> float:
+def _usual_length(trained: Trained, data: TrainingData) -> float:
     """Return the length that 99 of 100 training texts do not exceed."""
     texts = data.train.texts
     sample = lengths(trained.skim, texts[:: 1 + len(texts) // _MEASURED_TEXTS])
     return float(max(np.quantile(sample, 0.99, method="higher"), _LEAST_USUAL_LENGTH))
 
 
-def _settings(trained: Trained, data: Splits, options: Options) -> dict[str, Any]:
+def _settings(trained: Trained, data: TrainingData, options: Options) -> dict[str, Any]:
     """Record the options without paths and addresses, which would tell of the user's machine."""
     return {
         **{name: value for name, value in vars(options).items() if not name.startswith("llm_")},

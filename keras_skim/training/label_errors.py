@@ -6,7 +6,6 @@ from keras_skim.data.rows import Origin, Rows, names_of
 from keras_skim.data.sampling import folds_of
 from keras_skim.evaluation.result import Example
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.policy.offsets import label_thresholds
 from keras_skim.policy.task import Task
 from keras_skim.training.distill.baseline import ridge_scores
 from keras_skim.training.reader.kernel_ridge import as_logits
@@ -26,22 +25,7 @@ def label_errors(
     kept = [row for row, text in enumerate(source.texts) if text in place]
     rows = source.take(kept)
     scores, flags = scores[[place[text] for text in rows.texts]], rows.flags(labels)
-    logits = task.logits(scores)
-    if task.multilabel:
-        # A rare label's score seldom reaches a half, so each is held against its own threshold.
-        margins = logits + label_thresholds(task, logits, flags)
-        suggested = margins > 0
-        if flags.any(1).all():  # Where every row has a label, having none is no suggestion.
-            suggested[np.arange(len(rows)), margins.argmax(1)] = True
-        disputed = np.where(suggested != flags, np.abs(margins), 0)
-        missed, added = ((disputed * side).max(1) for side in (flags, ~flags))
-        doubt = np.tanh((missed + added) / 4)  # A swapped label shows as both.
-    else:
-        suggested = task.decide(logits)[1]
-        # A confusion that the model makes on many rows is likelier its own mistake than the row's.
-        given = flags.T @ scores / scores.sum(0)  # [the label given, the label predicted]
-        own, usual = scores[flags], (scores @ given.T)[flags]
-        doubt = (1 - np.sqrt(own * usual)) * (own < scores.max(1))
+    suggested, doubt = task.disputes(scores, flags)
     order = np.argsort(-doubt, kind="stable")[: max(int(_LISTED_SHARE * len(rows)), _FEWEST_LISTED)]
     return [
         Example(

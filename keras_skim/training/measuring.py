@@ -59,7 +59,7 @@ def measured(
     cascade = Cascade.from_files(cascade.files, trained.reader.shipped())
     return cascade, measure(
         cascade,
-        AnswerKey(rows, cascade.labels, data.multilabel),
+        AnswerKey(rows, cascade.labels, data.task.multilabel),
         outcomes,
         notes=[*filter(None, [trained.reader.choice]), *data.notes],
         warnings=[

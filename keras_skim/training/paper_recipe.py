@@ -2,10 +2,10 @@
 
 from keras_skim.conversion.skim_file import round_tables
 from keras_skim.data.rows import Rows
-from keras_skim.data.splits import Splits
 from keras_skim.models import add_gate, frozen_trunk
 from keras_skim.options import Options
 from keras_skim.training import settings
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.vocabulary import Vocabulary
 from keras_skim.training.reader.bilstm import exported_bilstm, new_bilstm
 from keras_skim.training.skim.gate import Pair, train_head
@@ -14,7 +14,7 @@ from keras_skim.training.skim.typicality import Typicality
 from keras_skim.training.trained import Trained
 
 
-def paper_recipe(data: Splits, vocabulary: Vocabulary, options: Options) -> Trained:
+def paper_recipe(data: TrainingData, vocabulary: Vocabulary, options: Options) -> Trained:
     """Figure 4 of Johansen and Socher 2017, "Learning when to skim and when to read"."""
     skim = paper_skim(vocabulary, data, settings.PAPER_SKIM, options)
     reader = new_bilstm(vocabulary, data, settings.PAPER_READER, options)

@@ -4,7 +4,6 @@ from keras_skim.data.sampling import hold_out
 from keras_skim.models import add_gate
 from keras_skim.options import Options
 from keras_skim.policy.outcomes import Outcomes
-from keras_skim.policy.task import task_for
 from keras_skim.training import settings
 from keras_skim.training.distill.lessons import skim_lessons
 from keras_skim.training.distill.synthetic import synthetic_texts
@@ -29,9 +28,7 @@ def default_recipe(
 
     skim, typicality, skim_scores = fit_skim(examples, vocabulary, data, options)
     written = sum(map(len, synthetic.values()))
-    trained = Trained(
-        add_gate(skim, task=task_for(data.multilabel)), typicality, reader, bool(teachers), written
-    )
+    trained = Trained(add_gate(skim, task=data.task), typicality, reader, bool(teachers), written)
     if options.gate != "decision":
         rows, _ = data.answered()
         return trained, Outcomes(rows.texts, rows.truth(data.labels), skim_scores, reader_scores)
@@ -41,5 +38,5 @@ def default_recipe(
     head = train_head(
         Pair(skim, reader.reader, data), own, own, settings.DEFAULT_GATE, options.seed
     )
-    trained = trained._replace(skim=add_gate(skim, head, task=task_for(data.multilabel)))
+    trained = trained._replace(skim=add_gate(skim, head, task=data.task))
     return trained, trained.outcomes(rest or own, data)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from keras_skim.backend import keras
 from keras_skim.conversion.check import skim_outputs
 from keras_skim.data.rows import Rows
-from keras_skim.data.splits import Splits
 from keras_skim.policy.answers import Scores
 from keras_skim.policy.outcomes import Outcomes
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.reader.trained import TrainedReader
 from keras_skim.training.skim.typicality import Typicality
 
@@ -27,7 +27,7 @@ class Trained(NamedTuple):
     distilled: bool = False
     synthetic: int = 0
 
-    def outcomes(self, rows: Rows, data: Splits) -> Outcomes:
+    def outcomes(self, rows: Rows, data: TrainingData) -> Outcomes:
         """Run both models, and any decision head, on rows that they did not learn from."""
         probabilities, gates = skim_outputs(self.skim, rows.texts)
         ids = self.skim.get_layer("tokenizer").tokenize(rows.texts)

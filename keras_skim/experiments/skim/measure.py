@@ -25,6 +25,7 @@ from keras_skim.text.batching import map_batches
 from keras_skim.text.encoding import code_points
 from keras_skim.training.paper_recipe import paper_recipe
 from keras_skim.training.pipeline import seed_everything
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.vocabulary import Vocabulary
 from keras_skim.training.trained import Trained
 
@@ -43,7 +44,7 @@ def train_and_measure(data: Splits, vectors: str, seed: int) -> Run:
     """Return the figures of one seed's Keras models. Those of seed 0 have the t-SNE maps too."""
     seed_everything(seed)
     vocabulary = Vocabulary(data.sentences(), vectors)
-    trained = paper_recipe(data, vocabulary, Options(seed, "paper", vectors))
+    trained = paper_recipe(TrainingData.of(data), vocabulary, Options(seed, "paper", vectors))
     valid, test = (_outcomes(trained, rows, data.labels) for rows in (data.valid, data.test))
     bow = keras.Model(trained.skim.input, trained.skim.output["scores"])
     run = {

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_skim.data.rows import Rows
-from keras_skim.data.splits import Splits
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.text.words import TOKEN
+from keras_skim.training.prepare.data import TrainingData
 
 _MOST_CHARS, _MOST_TERMS = 1_500, 60_000
 
@@ -31,7 +31,7 @@ def ridge_scores(rows: Rows, labels: list[str], folds: NDArray[np.int_]) -> Floa
     return scores
 
 
-def lead_over_baseline(probabilities: Floats, data: Splits) -> float:
+def lead_over_baseline(probabilities: Floats, data: TrainingData) -> float:
     """Return how much more often a model's top label is right, on the rows of `data.answered()`."""
     folds = np.append(data.folds(data.train.texts), np.zeros(len(data.valid), int))
     baseline = ridge_scores(data.train + data.valid, data.labels, folds)[folds >= 0]

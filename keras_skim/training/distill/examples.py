@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from keras_skim.data.rows import Rows
 from keras_skim.data.sampling import copies
-from keras_skim.data.splits import Splits
-from keras_skim.policy.task import task_for
 from keras_skim.readers.kernel import Matrix
 from keras_skim.training import settings
+from keras_skim.training.prepare.data import TrainingData
 
 
 class Examples(NamedTuple):
@@ -38,26 +37,24 @@ class Examples(NamedTuple):
         return cls([text for part in texts for text in part], *arrays, sum(sizes))
 
 
-def merged(rows: Rows, data: Splits) -> tuple[list[str], Matrix]:
+def merged(rows: Rows, data: TrainingData) -> tuple[list[str], Matrix]:
     """Return each different text, and the mean of its copies' labels."""
     groups, flags = copies(rows), rows.flags(data.labels)
     shares = [flags[group].mean(0) if group[1:] else flags[group[0]] for group in groups]
     return [rows.texts[group[0]] for group in groups], np.array(shares, np.float32)
 
 
-def name_boosts(data: Splits) -> Matrix:
+def name_boosts(data: TrainingData) -> Matrix:
     """Return how much each label's name and description count: the more, the fewer its rows."""
     counts = data.train.counts()
     rows = np.array([counts[label] for label in data.labels], np.float32)
     return (1 + settings.EXAMPLES.name_boost * np.exp(-rows / 2)).astype(np.float32)
 
 
-def labelled(data: Splits) -> Examples:
+def labelled(data: TrainingData) -> Examples:
     """Return the rows and the given descriptions, with their own labels as targets."""
     how, described = settings.EXAMPLES, set(data.descriptions_only())
     texts, shares = merged(data.examples(), data)
     weights = np.where([text in described for text in texts], shares @ name_boosts(data), 1.0)
-    targets = np.repeat(
-        task_for(data.multilabel).smoothed(shares, how.label_smoothing)[:, None], data.fits, 1
-    )
+    targets = np.repeat(data.task.smoothed(shares, how.label_smoothing)[:, None], data.fits, 1)
     return Examples(texts, data.folds(texts), how.row_weight * weights, targets, len(texts))

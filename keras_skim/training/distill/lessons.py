@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from keras_skim.data.splits import NO_FOLD, Splits
+from keras_skim.data.splits import NO_FOLD
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.policy.task import task_for
 from keras_skim.training import settings
 from keras_skim.training.distill.augmentation import mistyped
 from keras_skim.training.distill.examples import Examples, labelled
@@ -17,6 +16,7 @@ from keras_skim.training.distill.teachers import (
     taught,
     variations,
 )
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.privacy import FEWEST_TEXTS
 from keras_skim.training.prepare.vocabulary import Vocabulary
 
@@ -25,7 +25,11 @@ _TELLING_WORDS, _NEGATIONS_A_ROW = 600, 10
 
 
 def skim_lessons(
-    teachers: list[Teacher], synthetic: TextsByFold, vocabulary: Vocabulary, data: Splits, seed: int
+    teachers: list[Teacher],
+    synthetic: TextsByFold,
+    vocabulary: Vocabulary,
+    data: TrainingData,
+    seed: int,
 ) -> Examples:
     """Return the rows, and the texts that the teachers label, with private words masked.
 
@@ -65,7 +69,7 @@ def skim_lessons(
         # Single words carry what the encoder knows of the words that no row has.
         share = min(how.word_share * sum(part.weights.sum() for part in parts), how.word_weight)
         folds, weights = np.full(len(words), NO_FOLD), np.full(len(words), share / len(words))
-        targets = task_for(data.multilabel).probabilities(logits).astype(np.float32)
+        targets = data.task.probabilities(logits).astype(np.float32)
         parts.append(Examples(words, folds, weights, targets))
     return Examples.joined(parts)
 
@@ -75,7 +79,7 @@ def _negations(
     logits: Floats,
     synthetic: TextsByFold,
     vocabulary: Vocabulary,
-    data: Splits,
+    data: TrainingData,
     seed: int,
 ) -> TextsByFold:
     """Negate each fold's clauses, with the words that the encoder most ties to each label.

@@ -12,7 +12,6 @@ import numpy as np
 from keras_skim.backend import CORES
 from keras_skim.data.rows import Rows
 from keras_skim.data.sampling import fingerprint
-from keras_skim.data.splits import Splits
 from keras_skim.generation import local
 from keras_skim.generation.chat import written_by_llm
 from keras_skim.generation.prompts import TEXTS_A_PROMPT, prompts_for
@@ -25,6 +24,7 @@ from keras_skim.training import settings
 from keras_skim.training.distill.augmentation import with_outside_words
 from keras_skim.training.distill.baseline import lead_over_baseline
 from keras_skim.training.distill.teachers import TextsByFold, by_fold
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.plan import Plan
 from keras_skim.training.prepare.vocabulary import Vocabulary
 
@@ -68,7 +68,7 @@ def _written(
     # Rows that were made of the labels' descriptions show nothing of how people write.
     rows = data.train.ordinary(data.unknown) if data.origin != "made up" else Rows([], [])
     if options.generator != "local" and plan.llm:
-        prompts, folds = prompts_for(rows, data, asked)
+        prompts, folds = prompts_for(rows, data, data.descriptions, asked)
         model = options.generator.removeprefix(LLM_PREFIX)
         return zip(folds, written_by_llm(plan.llm, model, prompts), strict=True)
 
@@ -79,9 +79,8 @@ def _written(
         sources = by_fold(data).items() if words else ()
         return [(f, with_outside_words(own, words, int(share * len(own)))) for f, own in sources]
 
-    prompts, folds = prompts_for(
-        rows.take(n for n in range(len(rows)) if not foreign[n]), data, asked
-    )
+    english = rows.take(n for n in range(len(rows)) if not foreign[n])
+    prompts, folds = prompts_for(english, data, data.descriptions, asked)
     try:
         return zip(folds, local.SMOLLM(prompts, CORES), strict=True)
     except local.UnavailableError as error:
@@ -89,7 +88,7 @@ def _written(
         return ()
 
 
-def _default_count(data: Splits, reader: Scores, by_llm: bool) -> int:
+def _default_count(data: TrainingData, reader: Scores, by_llm: bool) -> int:
     """Write fewer where there is much real text, or where a bag of words is near the reader."""
     how, made_up = settings.SYNTHETIC, data.origin == "made up"
     real = len(data.examples()) * (not made_up) + len(data.unlabelled) + len(data.excerpts)

@@ -8,14 +8,14 @@ import numpy as np
 
 from keras_skim.data.rows import Rows
 from keras_skim.data.sampling import without
-from keras_skim.data.splits import NO_FOLD, Splits
+from keras_skim.data.splits import NO_FOLD
 from keras_skim.metrics.tradeoff import Floats
-from keras_skim.policy.task import task_for
 from keras_skim.policy.temperature import fit_weights
 from keras_skim.terminal import note
 from keras_skim.training.distill.augmentation import augmented
 from keras_skim.training.distill.examples import Examples, labelled
 from keras_skim.training.loop.classifier import validate
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.settings import DistillationSettings
 
 TextsByFold = dict[int, list[str]]
@@ -43,7 +43,7 @@ class Teacher:
     def of_reader(
         cls,
         read: Callable[[Sequence[str]], Floats],
-        data: Splits,
+        data: TrainingData,
         how: DistillationSettings,
         encoder: tuple["Teacher", Floats] | None = None,
     ) -> Self:
@@ -52,7 +52,7 @@ class Teacher:
         `encoder` is the encoder's teacher and its logits on those rows. The two are then added,
         each weighted by what it contributes.
         """
-        rows, task = data.answered()[0], task_for(data.multilabel)
+        rows, task = data.answered()[0], data.task
         answers, truth = task.logits(read(rows.texts)), rows.truth(data.labels)
         note(f"Teacher: it gets {validate(answers, truth)[0]:.1%} of the held-out rows right")
         weights, _ = fit_weights([answers, encoder[1]] if encoder else [answers], truth)
@@ -68,7 +68,7 @@ class Teacher:
         return cls(logits, variations, how.relabels_rows)
 
 
-def reader_lessons(teacher: Teacher, data: Splits, seed: int) -> tuple[list[str], Floats]:
+def reader_lessons(teacher: Teacher, data: TrainingData, seed: int) -> tuple[list[str], Floats]:
     """Return the texts and targets from which a teacher teaches the BiLSTM, which has no folds."""
     rows, more = labelled(data), variations(data, teacher.variations, seed)
     more[NO_FOLD] += [*data.unlabelled, *data.excerpts]
@@ -77,32 +77,32 @@ def reader_lessons(teacher: Teacher, data: Splits, seed: int) -> tuple[list[str]
     return examples.texts, examples.targets[:, -1]
 
 
-def relabelled(rows: Examples, teacher: Teacher, data: Splits) -> Examples:
+def relabelled(rows: Examples, teacher: Teacher, data: TrainingData) -> Examples:
     """Average the rows' own labels with a teacher's answers."""
-    answers = task_for(data.multilabel).probabilities(teacher.logits(rows.texts)).astype(np.float32)
+    answers = data.task.probabilities(teacher.logits(rows.texts)).astype(np.float32)
     return rows._replace(targets=(rows.targets + answers) / 2)
 
 
-def taught(teacher: Teacher, texts: TextsByFold, data: Splits, weight: float) -> list[Examples]:
+def taught(
+    teacher: Teacher, texts: TextsByFold, data: TrainingData, weight: float
+) -> list[Examples]:
     """Have a teacher label texts. Those that are held-out texts by chance are left out."""
     parts = []
     for fold, own in texts.items():
         if own := without(Rows(own, own), data.held_out()).texts:
-            targets = (
-                task_for(data.multilabel).probabilities(teacher.logits(own)).astype(np.float32)
-            )
+            targets = data.task.probabilities(teacher.logits(own)).astype(np.float32)
             parts.append(Examples(own, np.full(len(own), fold), np.full(len(own), weight), targets))
     return parts
 
 
-def variations(data: Splits, times: float, seed: int) -> TextsByFold:
+def variations(data: TrainingData, times: float, seed: int) -> TextsByFold:
     """Make `times` as many texts as each fold has rows, each of that fold's rows alone."""
     return {
         fold: augmented(own, int(times * len(own)), seed) for fold, own in by_fold(data).items()
     }
 
 
-def by_fold(data: Splits) -> TextsByFold:
+def by_fold(data: TrainingData) -> TextsByFold:
     """Return the training texts of each fold. The descriptions are in none."""
     sources: TextsByFold = {NO_FOLD: data.descriptions_only()}
     for text, fold in zip(data.train.texts, data.folds(data.train.texts).tolist(), strict=True):

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from keras_skim.data.rows import Rows, names_of
-from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
 from keras_skim.network.llm import LLMClient
 from keras_skim.options import LLM_PREFIX, Options
@@ -15,6 +14,7 @@ from keras_skim.readers.cached import CachedReader
 from keras_skim.readers.chat_classifier import ChatClassifier
 from keras_skim.readers.prompt import Prompt, stated_probabilities
 from keras_skim.training import settings
+from keras_skim.training.prepare.data import TrainingData
 
 _EXAMPLES, _EXAMPLES_A_LABEL, _EXAMPLE_CHARS = 16, 3, 400
 _ROLES = {"reader": "behind_reader", "teacher": "teacher"}
@@ -25,7 +25,9 @@ def llm_client(options: Options) -> LLMClient | None:
     return LLMClient(options.llm_url, options.llm_limit, "training") if options.llm_url else None
 
 
-def asked_llms(data: Splits, options: Options, client: LLMClient | None) -> dict[str, CachedReader]:
+def asked_llms(
+    data: TrainingData, options: Options, client: LLMClient | None
+) -> dict[str, CachedReader]:
     """Return the run's LLMs by role, with their answers to the texts that are known by now.
 
     `--reader llm:MODEL` has the role `behind_reader`, since a local reader answers first. It
@@ -39,7 +41,7 @@ def asked_llms(data: Splits, options: Options, client: LLMClient | None) -> dict
     if not (names and client):
         return {}
     descriptions = {label: data.descriptions.get(label, "") for label in data.labels}
-    prompt = Prompt("", descriptions, _examples(data, options.seed), data.multilabel)
+    prompt = Prompt("", descriptions, _examples(data, options.seed), data.task.multilabel)
     llms = {name: _classifier(name, prompt, client) for name in set(names.values())}
     texts: dict[str, list[str]] = {name: [] for name in llms}
     for role, name in names.items():
@@ -74,7 +76,7 @@ def llm_labels(
     return rows.take(n for n, text in enumerate(texts[:count]) if text not in reader.unanswered)
 
 
-def llm_distillation(data: Splits, options: Options) -> settings.DistillationSettings:
+def llm_distillation(data: TrainingData, options: Options) -> settings.DistillationSettings:
     """Return what an LLM labels. It gets variations on the rows only if it has no other text."""
     other_texts = data.unlabelled or data.origin != "user" or options.model_labelled
     return (
@@ -88,7 +90,7 @@ def _classifier(name: str, prompt: Prompt, client: LLMClient) -> ChatClassifier:
     return ChatClassifier(replace(prompt, model=name.removeprefix(LLM_PREFIX)), client)
 
 
-def _examples(data: Splits, seed: int) -> list[tuple[str, list[str]]]:
+def _examples(data: TrainingData, seed: int) -> list[tuple[str, list[str]]]:
     """Draw a few short training rows, of as many labels as there is room for."""
     if data.origin != "user":
         return []
@@ -103,7 +105,7 @@ def _examples(data: Splits, seed: int) -> list[tuple[str, list[str]]]:
     return [(text, [*names_of(x)]) for text, x in zip(chosen.texts, chosen.labels, strict=True)]
 
 
-def _texts_for(role: str, data: Splits) -> list[str]:
+def _texts_for(role: str, data: TrainingData) -> list[str]:
     """A teacher labels the unlabelled texts, and a reader is measured. Both are calibrated."""
     own = [*data.unlabelled] if role == "teacher" else data.held_out().texts
     return [*own, *data.answered()[0].texts]

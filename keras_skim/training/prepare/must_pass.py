@@ -8,16 +8,16 @@ import numpy as np
 
 from keras_skim.data.labels.matching import match_labels
 from keras_skim.data.rows import Rows, names_of
-from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
 from keras_skim.policy.phrases import phrase_key, spellings
 from keras_skim.runtime.skim_file import SkimFile
 from keras_skim.terminal import some_quoted
+from keras_skim.training.prepare.data import TrainingData
 
 
-def with_must_pass(data: Splits, phrases: Rows) -> Splits:
+def with_must_pass(data: TrainingData, phrases: Rows) -> TrainingData:
     """Add the phrases, and take them out of the test rows, whose figures they would flatter."""
-    phrases = match_labels(phrases, data.answers, "must-pass", data.multilabel)
+    phrases = match_labels(phrases, data.answers, "must-pass", data.task.multilabel)
     answers, wrong = defaultdict(set), []
     for text, label in zip(phrases.texts, phrases.labels, strict=True):
         answers[key := phrase_key(text)].add(names := frozenset(names_of(label)))

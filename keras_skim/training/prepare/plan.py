@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from keras_skim.data.rows import DataSet, Rows, Unlabelled
 from keras_skim.data.sources import tell_skipped
-from keras_skim.data.splits import Splits, by_folds, by_holdout, split
+from keras_skim.data.splits import by_folds, by_holdout, split
 from keras_skim.errors import SkimError
 from keras_skim.evaluation.scoring import with_llm_answers
 from keras_skim.network.llm import LLMClient
@@ -20,6 +20,7 @@ from keras_skim.readers.cached import CachedReader
 from keras_skim.terminal import note
 from keras_skim.text.labels import label_key
 from keras_skim.training import settings
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.llm import asked_llms, llm_client
 from keras_skim.training.prepare.model_labels import model_labelled
 from keras_skim.training.prepare.must_pass import with_must_pass
@@ -51,7 +52,7 @@ class Plan(NamedTuple):
         llm: The client for --llm-url, which holds the limit of the whole run.
     """
 
-    data: Splits
+    data: TrainingData
     source: Rows
     given_test: bool
     external: External
@@ -96,8 +97,11 @@ def prepare(
     folds = encodes_rows and options.gate != "decision" and not (data.valid or data.phrases)
     splitter = by_folds if folds else by_holdout
     promised = rows_needed(options.max_loss) if options.max_loss else 0
-    splits = split(data, options.seed, promised, splitter, options.unknown, descriptions)
-    splits = replace(splits, origin="user" if source else "model" if sampled else "made up")
+    splits = TrainingData.of(
+        split(data, options.seed, promised, splitter, options.unknown, descriptions),
+        descriptions,
+        "user" if source else "model" if sampled else "made up",
+    )
     _check_targets(splits, options)
     if must_pass:
         splits = with_must_pass(splits, must_pass)
@@ -118,17 +122,17 @@ def _can_encode(texts: list[str]) -> bool:
     return settings.LEAST_ENCODED_SHARE * pieces <= settings.MOST_PIECES
 
 
-def _announce(data: Splits) -> None:
+def _announce(data: TrainingData) -> None:
     parts = {"to train": data.train, "to validate": data.valid, "to test": data.test}
     parts["for --max-loss"] = data.promise
     counts = ", ".join(f"{len(rows):,} {role}" for role, rows in parts.items() if rows)
-    kind = ", several a text" if data.multilabel else ""
+    kind = ", several a text" if data.task.multilabel else ""
     whose = "Rows" if data.origin == "user" else "Model-labelled rows"
     for line in (f"{len(data.answers):,} labels{kind}. {whose}: {counts}.", *data.notes):
         note(line)
 
 
-def _fetch_encoder(data: Splits) -> SentenceEncoder:
+def _fetch_encoder(data: TrainingData) -> SentenceEncoder:
     encoder, foreign = choose_encoder([*data.train.texts, *data.valid.texts])
     reason = "the texts are in English"
     if encoder is not ENGLISH:
@@ -138,12 +142,12 @@ def _fetch_encoder(data: Splits) -> SentenceEncoder:
     return encoder
 
 
-def _check_targets(data: Splits, options: Options) -> None:
+def _check_targets(data: TrainingData, options: Options) -> None:
     targets = spelled_targets(options.targets, data.answers, bool(data.unknown))
     check_rows(targets, data.answered()[0].counts(), "validation" if data.valid else "training")
 
 
-def _open_external(options: Options, data: Splits) -> External:
+def _open_external(options: Options, data: TrainingData) -> External:
     """Fetch each named model once. A Hugging Face reader teaches, unless another teacher does."""
     named = {"reader": options.reader} if options.reader not in BUILT_IN_READERS else {}
     if options.teacher is None and isinstance(named.get("reader"), str):
@@ -152,7 +156,7 @@ def _open_external(options: Options, data: Splits) -> External:
         named["teacher"] = options.teacher
     named = {role: model for role, model in named.items() if model not in options.llms.values()}
     opened = {
-        name: open_checkpoint(name, data.labels, data.multilabel)
+        name: open_checkpoint(name, data.labels, data.task.multilabel)
         for name in {model for model in named.values() if isinstance(model, str)}
     }
     return {role: opened[m] if isinstance(m, str) else m for role, m in named.items()}

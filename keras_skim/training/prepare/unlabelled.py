@@ -9,9 +9,9 @@ from itertools import accumulate
 import numpy as np
 
 from keras_skim.data.sampling import fingerprint
-from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
 from keras_skim.text.words import word_share, words_of
+from keras_skim.training.prepare.data import TrainingData
 
 MOST_CHARS = 40_000_000
 MOST_ENCODED = 40_000  # Texts, with a tenth of the characters.
@@ -20,7 +20,9 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n|<br\s*/?
 _SHORTEST_LIMIT = 100
 
 
-def with_unlabelled(data: Splits, texts: Sequence[str], seed: int, encoded: bool = False) -> Splits:
+def with_unlabelled(
+    data: TrainingData, texts: Sequence[str], seed: int, encoded: bool = False
+) -> TrainingData:
     """Add unlabelled texts to the splits, with a note on what was left out.
 
     Fewer are kept if they will be `encoded`, which takes milliseconds a text.

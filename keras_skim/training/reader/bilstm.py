@@ -4,22 +4,24 @@ from dataclasses import replace
 
 from keras_skim.conversion.bilstm_file import convert_bilstm
 from keras_skim.conversion.check import check_bilstm
-from keras_skim.data.splits import Splits
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import ProjectedEmbedding, build_reader, fold_embeddings
 from keras_skim.options import DEFAULT_POOLING, Options
-from keras_skim.policy.task import task_for
 from keras_skim.readers import BiLSTMReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.training import settings
 from keras_skim.training.loop.classifier import Classifier
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.vocabulary import Vocabulary
 from keras_skim.training.reader.trained import TrainedReader
 from keras_skim.training.settings import ReaderSettings
 
 
 def fit_bilstm(
-    data: Splits, vocabulary: Vocabulary, options: Options, taught: tuple[list[str], Floats] | None
+    data: TrainingData,
+    vocabulary: Vocabulary,
+    options: Options,
+    taught: tuple[list[str], Floats] | None,
 ) -> TrainedReader:
     """Fit the BiLSTM to the rows' labels, or else to the texts and probabilities of a teacher."""
     if vocabulary.from_encoder:  # A BiLSTM does better on the vectors of an input table.
@@ -33,7 +35,7 @@ def fit_bilstm(
 
 def new_bilstm(
     vocabulary: Vocabulary,
-    data: Splits,
+    data: TrainingData,
     settings: ReaderSettings,
     options: Options,
     whitened: bool = False,
@@ -51,11 +53,11 @@ def new_bilstm(
         settings.input_dropout,
         settings.word_dropout,
     )
-    task = task_for(data.multilabel)
+    task = data.task
     return Classifier(model, data.labels, settings.schedule, options.seed, task)
 
 
-def exported_bilstm(bilstm: Classifier, data: Splits) -> TrainedReader:
+def exported_bilstm(bilstm: Classifier, data: TrainingData) -> TrainedReader:
     """Convert a fitted BiLSTM, and check the file."""
     model = fold_embeddings(bilstm.model)
     reader = BiLSTMReader(convert_bilstm(model, bilstm.task), data.labels)

@@ -6,10 +6,9 @@ import numpy as np
 
 from keras_skim.backend import CORES
 from keras_skim.data.sampling import copies, hold_out
-from keras_skim.data.splits import NO_FOLD, Splits
+from keras_skim.data.splits import NO_FOLD
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.answers import Scores
-from keras_skim.policy.task import task_for
 from keras_skim.readers import EncoderReader
 from keras_skim.readers.cached import CachedReader
 from keras_skim.readers.kernel import Matrix
@@ -20,6 +19,7 @@ from keras_skim.text.normalization import Normalizer
 from keras_skim.training import settings
 from keras_skim.training.distill.examples import merged, name_boosts
 from keras_skim.training.distill.teachers import Teacher
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.encoder import Encoder
 from keras_skim.training.prepare.vocabulary import Vocabulary
 from keras_skim.training.reader.kernel_ridge import Sample, fit_head
@@ -31,7 +31,7 @@ _PADDED = 400
 class EncoderHeads:
     """A kernel head for each fit. The last one ships, and all of them teach the skim model."""
 
-    def __init__(self, encoder: Encoder, vocabulary: Vocabulary, data: Splits) -> None:
+    def __init__(self, encoder: Encoder, vocabulary: Vocabulary, data: TrainingData) -> None:
         self._encoder, self._vocabulary, self._data = encoder, vocabulary, data
         self._spelling: dict[str, Any] = {
             "look_alikes": vocabulary.folding.look_alikes,
@@ -52,7 +52,7 @@ class EncoderHeads:
         self._sample = Sample(plain, encoder.encode(plain), targets)
         self._folds = np.append(data.folds(texts), [NO_FOLD] * len(named))
         # Labels that came from the encoder's last stage say nothing about the other stages.
-        task, any_depth = task_for(data.multilabel), data.origin == "user"
+        task, any_depth = data.task, data.origin == "user"
         self._head = fit_head(self._sample, self._folds, data.fits, task, any_depth)
         means = self._sample.means[:, : self._head.depth]
         self._sample, self._means = (
@@ -74,9 +74,7 @@ class EncoderHeads:
             typicality[answering == fit] = self._centroids(fit).typicality(
                 last_two(means[answering == fit])
             )
-        return Scores(
-            task_for(self._data.multilabel).probabilities(logits.astype(float)), typicality
-        )
+        return Scores(self._data.task.probabilities(logits.astype(float)), typicality)
 
     def teacher(self) -> Teacher:
         """Return the heads as a teacher."""
@@ -103,7 +101,7 @@ class EncoderHeads:
             "middle_share": np.array(head.middle_share),
             "dual": head.dual[:, -1],
             "bias": head.bias,
-            "multilabel": np.array(self._data.multilabel),
+            "multilabel": np.array(self._data.task.multilabel),
         }
         reader = EncoderReader(
             archive(frozen.stages[: head.depth], arrays), self._data.labels, CORES

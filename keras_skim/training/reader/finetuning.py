@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from keras_skim.backend import keras
-from keras_skim.data.splits import Splits
 from keras_skim.metrics.tradeoff import Flags
 from keras_skim.policy.task import Task, task_of
 from keras_skim.terminal import note
@@ -17,11 +16,12 @@ from keras_skim.training.loop.batches import bucketed
 from keras_skim.training.loop.classifier import traced, validate
 from keras_skim.training.loop.losses import CrossEntropy
 from keras_skim.training.loop.trainer import fit_until_best
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.settings import EncoderSettings, Schedule
 
 
 def fine_tune(
-    model: keras.Model, pieces: Pieces, data: Splits, settings: EncoderSettings, seed: int
+    model: keras.Model, pieces: Pieces, data: TrainingData, settings: EncoderSettings, seed: int
 ) -> None:
     """Fit the head on the frozen encoder, then everything (Kumar et al. 2022).
 
@@ -67,17 +67,9 @@ def _fit_head(
     features = map_batches(pooled, [ids[i] for i in sample.tolist()], settings.batch_pieces)
     centre, spread = features.mean(0), np.linalg.norm(features.std(0)) + 1e-6
     kernel, bias = np.zeros_like(head.kernel), np.zeros_like(head.bias)
-    for labels, answers in _questions(targets[sample], task):
+    for labels, answers in task.choices(targets[sample]):
         probe = LogisticRegression(C=settings.probe_c, max_iter=300)
         probe.fit((features - centre) / spread, answers)
         known = labels[-len(probe.coef_) :]  # Of two classes, only the second has weights.
         kernel[:, known], bias[known] = probe.coef_.T / spread, probe.intercept_
     head.set_weights([kernel, bias - centre @ kernel])
-
-
-def _questions(targets: Flags, task: Task) -> list[tuple[NDArray[np.int_], NDArray[np.int_]]]:
-    """Return the labels of each classifier to fit, and each row's class for it."""
-    if not task.multilabel:
-        return [(np.flatnonzero(targets.any(0)), targets.argmax(1))]
-    mixed = np.flatnonzero(targets.any(0) & ~targets.all(0))
-    return [(label, targets[:, label[0]].astype(int)) for label in mixed[:, None]]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from keras_skim.options import Options
 from keras_skim.policy.answers import Scores
-from keras_skim.policy.task import task_for
 from keras_skim.terminal import note
 from keras_skim.training import settings
 from keras_skim.training.distill.baseline import lead_over_baseline
@@ -48,7 +47,7 @@ def fit_reader(
             if teacher.reader.kind == "llm"
             else settings.DISTILLATION
         )
-        beside = (teachers[0], task_for(data.multilabel).logits(own.probabilities)) if own else None
+        beside = (teachers[0], data.task.logits(own.probabilities)) if own else None
         if beside or lead_over_baseline(teacher.reader(texts), data) > 0:
             teachers.append(Teacher.of_reader(teacher.reader, data, how, beside))
         else:

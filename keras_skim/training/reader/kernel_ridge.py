@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from keras_skim.policy.task import Task, logit
+from keras_skim.policy.task import Task
 from keras_skim.policy.temperature import fit_weights
 from keras_skim.readers.kernel import Anchors, Matrix, Similarities
 from keras_skim.readers.sentence_encoder import last_two
@@ -18,7 +18,6 @@ _MOST_ANCHORS, _MOST_TUNED, _BLOCK = 4_096, 2_000, 1_024
 _NEAR_LOSS = 0.01  # Among settings whose losses differ by this share, the fewest errors win.
 _NEAR_DEPTH = 0.03  # Among depths whose losses differ by this share, the smallest wins.
 _FEWEST_FOR_DEPTH = 100  # Fewer different rows than this cannot show that a stage is of no use.
-_START_SCALE = 10  # Ridge's scores lie near 0 and 1, and make good logits at about this scale.
 
 
 # The earlier stage's share of the kernel, the penalty, and the logits' scale and bias.
@@ -150,18 +149,8 @@ def _prior(rows: Sample) -> Matrix:
 def as_logits(
     scores: Matrix, targets: Matrix, prior: Matrix, task: Task
 ) -> tuple[float, Matrix, Matrix]:
-    """Return the loss of ridge's scores as logits, and each label's scale and bias for that.
-
-    A sigmoid's logit starts from its label's prior, and a rare label's score moves it further.
-    """
-    if not task.multilabel:
-        (weight,), loss = fit_weights([_START_SCALE * scores], targets.argmax(1))
-        return loss, np.full_like(prior, _START_SCALE * weight), np.zeros_like(prior)
-    scale, base = np.float32(_START_SCALE / 2) / np.sqrt(prior), logit(prior).astype(np.float32)
-    terms = [scale * (scores - prior), np.broadcast_to(2 * base, scores.shape)]
-    (weight, base_weight), loss = fit_weights(terms, targets >= 0.5)
-    return (
-        loss,
-        (weight * scale).astype(np.float32),
-        2 * base_weight * base - weight * scale * prior,
-    )
+    """Return the loss of ridge's scores as logits, and each label's scale and bias for that."""
+    scales, biases = task.ridge_terms(prior)
+    terms = [scale * scores + bias for scale, bias in zip(scales, biases, strict=True)]
+    weights, loss = fit_weights(terms, task.truth(targets))
+    return loss, (weights @ scales).astype(np.float32), (weights @ biases).astype(np.float32)

@@ -10,11 +10,9 @@ from scipy.optimize import linear_sum_assignment
 from keras_skim.backend import CORES, keras
 from keras_skim.conversion.check import check_transformer
 from keras_skim.conversion.transformer_file import convert_transformer
-from keras_skim.data.splits import Splits
 from keras_skim.errors import SkimError
 from keras_skim.models.encoder import build_encoder
 from keras_skim.options import TextFunction
-from keras_skim.policy.task import task_for
 from keras_skim.pretrained.checkpoint import Checkpoint
 from keras_skim.readers import (
     KINDS,
@@ -28,6 +26,7 @@ from keras_skim.readers.cached import CachedReader
 from keras_skim.readers.chat_classifier import ChatClassifier, connect
 from keras_skim.terminal import note
 from keras_skim.training import settings
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.reader.finetuning import fine_tune
 
 
@@ -68,22 +67,22 @@ class TrainedReader:
 
 
 def external_reader(
-    model: Checkpoint | TextFunction | CachedReader, data: Splits, seed: int
+    model: Checkpoint | TextFunction | CachedReader, data: TrainingData, seed: int
 ) -> TrainedReader:
     """Wrap the user's function or an LLM, or export a Hugging Face checkpoint."""
     if isinstance(model, CachedReader):
         return TrainedReader(model)
     if isinstance(model, Checkpoint):
         return _transformer(model, data, seed)
-    reader = CachedReader(checked := FunctionReader(model, data.labels, data.multilabel))
+    reader = CachedReader(checked := FunctionReader(model, data.labels, data.task))
     answers = reader(data.valid.texts).argmax(1)
-    if checked.unnamed and not data.multilabel:
+    if checked.unnamed and not data.task.multilabel:
         _check_order(answers, data)
     return TrainedReader(reader)
 
 
-def _transformer(checkpoint: Checkpoint, data: Splits, seed: int) -> TrainedReader:
-    model, task = build_encoder(checkpoint, len(data.labels)), task_for(data.multilabel)
+def _transformer(checkpoint: Checkpoint, data: TrainingData, seed: int) -> TrainedReader:
+    model, task = build_encoder(checkpoint, len(data.labels)), data.task
     if checkpoint.columns is None:
         fine_tune(model, checkpoint.pieces, data, settings.DEFAULT_ENCODER, seed)
     note(f"Exporting {checkpoint.name} to int8, and comparing the file with Keras")
@@ -94,7 +93,7 @@ def _transformer(checkpoint: Checkpoint, data: Splits, seed: int) -> TrainedRead
     return TrainedReader(CachedReader(reader, persistent=True), agreement)
 
 
-def _check_order(answers: NDArray[np.intp], data: Splits) -> None:
+def _check_order(answers: NDArray[np.intp], data: TrainingData) -> None:
     """Refuse unnamed columns that would be right far more often in another order."""
     counts = np.zeros((len(data.labels),) * 2)
     np.add.at(counts, (answers, data.valid.truth(data.labels)), 1)

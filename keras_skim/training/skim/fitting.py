@@ -3,16 +3,15 @@
 import numpy as np
 
 from keras_skim.backend import keras
-from keras_skim.data.splits import Splits
 from keras_skim.options import Options
 from keras_skim.policy.answers import Scores
-from keras_skim.policy.task import task_for
 from keras_skim.policy.temperature import fit_weights
 from keras_skim.terminal import note, progress
 from keras_skim.text.words import words_of
 from keras_skim.training import settings
 from keras_skim.training.distill.examples import Examples
 from keras_skim.training.loop.classifier import scale_logits, start_at_prior
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.vocabulary import Vocabulary
 from keras_skim.training.skim.initialization import default_skim
 from keras_skim.training.skim.student import Student
@@ -20,7 +19,7 @@ from keras_skim.training.skim.typicality import Typicality
 
 
 def fit_skim(
-    examples: Examples, vocabulary: Vocabulary, data: Splits, options: Options
+    examples: Examples, vocabulary: Vocabulary, data: TrainingData, options: Options
 ) -> tuple[keras.Model, Typicality, Scores]:
     """Return the model that ships, its typicality, and held-out scores for `data.answered()`."""
     note(
@@ -30,7 +29,7 @@ def fit_skim(
     texts = data.examples().texts
     words = np.mean([len(words_of(text)) for text in texts[:: 1 + len(texts) // 500]])
     how = settings.STUDENT.for_data(len(texts), len(data.labels), float(words))
-    task = task_for(data.multilabel)
+    task = data.task
     model = default_skim(vocabulary, data, options, examples.texts)
     start_at_prior(model, task, data.train.flags(data.labels))
     student = Student(model, examples.texts, how, task)

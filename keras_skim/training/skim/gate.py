@@ -9,14 +9,13 @@ import numpy as np
 
 from keras_skim.backend import keras, tf
 from keras_skim.data.rows import Rows
-from keras_skim.data.splits import Splits
 from keras_skim.metrics.tradeoff import Floats, TradeOff
 from keras_skim.models import build_decision_head
-from keras_skim.policy.task import task_for
 from keras_skim.text.batching import map_batches
 from keras_skim.training.loop.batches import untuned
 from keras_skim.training.loop.classifier import correct
 from keras_skim.training.loop.trainer import fit_until_best
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.settings import Schedule
 
 
@@ -25,7 +24,7 @@ class Pair(NamedTuple):
 
     skim: keras.Model
     read: Callable[[Sequence[str]], Floats]
-    data: Splits
+    data: TrainingData
 
     def features_and_outcomes(self, rows: Rows) -> tuple[Floats, TradeOff]:
         """Return the skim model's last hidden layer, and which rows each model gets right."""
@@ -33,7 +32,7 @@ class Pair(NamedTuple):
         features = map_batches(layer("trunk"), layer("tokenizer").tokenize(rows.texts))
         logits = (
             layer("logits")(features).numpy(),
-            task_for(self.data.multilabel).logits(self.read(rows.texts)),
+            self.data.task.logits(self.read(rows.texts)),
         )
         return features, TradeOff(np.zeros(len(rows)), *(correct(z, truth) for z in logits))
 

@@ -7,14 +7,14 @@ import numpy as np
 from keras_skim.backend import keras
 from keras_skim.conversion.phrase_table import table_bytes
 from keras_skim.data.rows import Rows
-from keras_skim.data.splits import NO_FOLD, Splits
+from keras_skim.data.splits import NO_FOLD
 from keras_skim.models import Tokenizer, build_skim, split_words
 from keras_skim.models.embedding import NgramEmbedding
 from keras_skim.models.word_table import FIRST_WORD
 from keras_skim.options import DEFAULT_SIZE, Options
-from keras_skim.policy.task import task_for
 from keras_skim.training import settings
 from keras_skim.training.loop.classifier import Classifier
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.privacy import FEWEST_TEXTS
 from keras_skim.training.prepare.vocabulary import Vocabulary
 from keras_skim.training.settings import SkimSettings
@@ -22,7 +22,7 @@ from keras_skim.training.skim.budget import fit_budget
 
 
 def default_skim(
-    vocabulary: Vocabulary, data: Splits, options: Options, examples: Sequence[str]
+    vocabulary: Vocabulary, data: TrainingData, options: Options, examples: Sequence[str]
 ) -> keras.Model:
     """Words, pairs and n-grams within the size budget, each with a projected vector and a row.
 
@@ -50,7 +50,7 @@ def default_skim(
 
 
 def paper_skim(
-    vocabulary: Vocabulary, data: Splits, how: SkimSettings, options: Options
+    vocabulary: Vocabulary, data: TrainingData, how: SkimSettings, options: Options
 ) -> Classifier:
     """Words alone, whose vectors start as GloVe's and are updated in training."""
     tokenizer = vocabulary.tokenizer()
@@ -59,13 +59,11 @@ def paper_skim(
     weights = [table] if vocabulary.vectors else None
     embedding = keras.layers.Embedding(len(table), width, weights=weights, name="embedding")
     model = _skim(tokenizer, embedding, data, how)
-    return Classifier(
-        model, data.labels, settings.PAPER_SCHEDULE, options.seed, task_for(data.multilabel)
-    )
+    return Classifier(model, data.labels, settings.PAPER_SCHEDULE, options.seed, data.task)
 
 
 def _skim(
-    tokenizer: Tokenizer, embedding: keras.Layer, data: Splits, how: SkimSettings
+    tokenizer: Tokenizer, embedding: keras.Layer, data: TrainingData, how: SkimSettings
 ) -> keras.Model:
     sizes = how.hidden, how.plain_average, how.dropout, how.word_dropout, how.halves
     return build_skim(tokenizer, embedding, len(data.labels), *sizes)

@@ -12,12 +12,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.data.splits import Splits
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.models import Tokenizer
 from keras_skim.models.word_table import FIRST_WORD, PADDING, UNKNOWN
 from keras_skim.policy.familiarity import KNOWN_WORD
 from keras_skim.text.characters import LETTER, describe
+from keras_skim.training.prepare.data import TrainingData
 from keras_skim.training.prepare.privacy import FEWEST_TEXTS
 from keras_skim.training.prepare.vocabulary import Vocabulary
 
@@ -37,7 +37,9 @@ class Typicality(NamedTuple):
     counted: NDArray[np.bool_]
 
     @classmethod
-    def fit(cls, vocabulary: Vocabulary, tokenizer: Tokenizer, data: Splits, fit: int) -> Self:
+    def fit(
+        cls, vocabulary: Vocabulary, tokenizer: Tokenizer, data: TrainingData, fit: int
+    ) -> Self:
         """Weigh the ids by the ordinary rows of one fit.
 
         In a fit without a fold, a pair that needed that fold's texts counts as having no id.
