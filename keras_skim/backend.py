@@ -2,14 +2,14 @@
 
 import os
 
+from keras_skim.cores import CORES
 from keras_skim.terminal import silenced
 
-__all__ = ["CORES", "keras", "tf"]
+__all__ = ["keras", "tf"]
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 # The BiLSTM's two directions run side by side. Half the cores each is a third faster than all.
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(CORES // 2, 1)))
 
 with silenced():

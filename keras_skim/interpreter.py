@@ -2,38 +2,61 @@
 
 import json
 import threading
+from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
+from keras_skim.cores import CORES
 from keras_skim.terminal import silenced
 
+MOST_AT_ONCE = min(CORES, 8)
 # One text's scores, gate, familiarity and chosen labels.
 Outputs = tuple[NDArray[np.float32], float, float | None, list[int] | None]
 
 
 class Signatures:
-    """One LiteRT interpreter behind a lock. Each call resizes the inputs."""
+    """Runs a file's signatures. Each call resizes the inputs.
+
+    Threads that call at the same time get an interpreter each, up to `MOST_AT_ONCE`. One that is
+    never needed is never made, since each holds its own copy of the weights.
+    """
 
     def __init__(self, content: bytes, threads: int = 1) -> None:
-        interpreter = Interpreter(model_content=content, num_threads=threads)
+        self._content, self._threads = content, threads
+        self._idle: list[dict[str, Any]] = []
+        self._turns: SimpleQueue[int] = SimpleQueue()  # A semaphore, and quicker than Python's.
+        for turn in range(MOST_AT_ONCE):
+            self._turns.put(turn)
         with silenced():  # XNNPACK announces itself, once in a process.
-            interpreter.allocate_tensors()
-        names = interpreter.get_signature_list()
-        self._runners = {name: interpreter.get_signature_runner(name) for name in names}
-        self._lock = threading.Lock()
+            self._idle.append(self._runners())
 
     def run(self, name: str, **inputs: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """Run a signature, and return its outputs by name."""
-        with self._lock:
-            return self._runners[name](**inputs)
+        turn = self._turns.get()
+        try:
+            runners = self._runners()
+            outputs = runners[name](**inputs)
+            self._idle.append(runners)
+            return outputs
+        finally:
+            self._turns.put(turn)
 
     def describe(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Run `serving_info`, and return its JSON and its other outputs."""
         outputs = self.run("serving_info", zero=np.zeros(1, np.int32))
         return json.loads(outputs.pop("json").tobytes()), outputs
+
+    def _runners(self) -> dict[str, Any]:
+        """Take the signatures of an idle interpreter, or else of a new one."""
+        with suppress(IndexError):
+            return self._idle.pop()
+        interpreter = Interpreter(model_content=self._content, num_threads=self._threads)
+        interpreter.allocate_tensors()
+        return {n: interpreter.get_signature_runner(n) for n in interpreter.get_signature_list()}
 
 
 class FixedLength:

@@ -28,7 +28,7 @@ from keras_skim.options import DEFAULT_LLM_LIMIT
     "--workers",
     type=click.IntRange(1),
     default=1,
-    help="How many processes to run. Each uses about one core.",
+    help="How many processes to run. Each reads on up to four cores.",
 )
 @click.option(
     "--no-token",

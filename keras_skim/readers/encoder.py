@@ -77,7 +77,8 @@ class _Model:
         texts = list(map(self.normalize, texts))
         encoded = self.encoder(texts, steps=self.bilstm is not None)
         means, steps = last_two(encoded.means), encoded.steps
-        logits = self.anchors.compare(texts, means).kernel(self.middle_share) @ self.dual
+        shared = self.anchors.shared_terms(texts)
+        logits = self.anchors.kernel(means, shared, self.middle_share) @ self.dual
         logits = logits + self.bias + (_bilstm_logits(self.bilstm, steps) if self.bilstm else 0)
         typicality = self.centroids.typicality(means) if self.centroids else None
         return Scores(self.task.probabilities(logits), typicality), means

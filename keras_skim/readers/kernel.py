@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,19 +19,6 @@ from keras_skim.text.words import TOKEN
 Matrix = NDArray[np.float32]
 
 _TFIDF_SHARE, _MOST_CHARS = 0.2, 4_000
-
-
-class Similarities(NamedTuple):
-    """`[texts, anchors]` cosines: of the last two stages' mean states, and of TF-IDF."""
-
-    middle: Matrix
-    last: Matrix
-    tfidf: Matrix
-
-    def kernel(self, middle_share: float) -> Matrix:
-        """Return the kernel in which the earlier stage has this share of the encoder's part."""
-        cosine = middle_share * self.middle + (1 - middle_share) * self.last
-        return (1 - _TFIDF_SHARE) * np.exp(cosine - 1) + _TFIDF_SHARE * self.tfidf
 
 
 @dataclass
@@ -61,7 +48,7 @@ class Anchors:
         idf = 1 + np.log((1 + len(texts)) / (1 + np.array(list(counts.values()), np.float32)))
         terms = {term: column for column, term in enumerate(counts)}
         anchors = cls(means, means, terms, idf, means, None).with_means(means)
-        anchors.postings = anchors._tfidf(texts).T.tocsr()
+        anchors.postings = anchors._matrix(texts).T.tocsr()
         return anchors
 
     def with_means(self, means: Matrix) -> Self:
@@ -70,11 +57,30 @@ class Anchors:
         anchors.states = anchors.units(means).astype(np.float16).astype(np.float32)
         return anchors
 
-    def compare(self, texts: Sequence[str], means: Matrix) -> Similarities:
-        """Compare normalized texts with each anchor."""
-        halves = zip(np.hsplit(self.units(means), 2), np.hsplit(self.states, 2), strict=True)
-        middle, last = (ours @ theirs.T for ours, theirs in halves)
-        return Similarities(middle, last, (self._tfidf(texts) @ self.postings).toarray())
+    def kernel(self, means: Matrix, shared: Matrix, middle_share: float) -> Matrix:
+        """Return the `[texts, anchors]` kernel of texts' mean states and their `shared_terms`.
+
+        `middle_share` is the earlier stage's share of the encoder's part.
+        """
+        units, width = self.units(means), means.shape[1] // 2
+        units[:, :width] *= middle_share
+        units[:, width:] *= 1 - middle_share
+        first = 0 if middle_share else width  # Reading the anchors' states takes most of the time.
+        cosines = units[:, first:] @ self.states[:, first:].T
+        return (1 - _TFIDF_SHARE) * np.exp(cosines - 1) + _TFIDF_SHARE * shared
+
+    def shared_terms(self, texts: Sequence[str]) -> Matrix:
+        """Return the `[texts, anchors]` cosines of normalized texts' TF-IDF."""
+        if len(texts) > 1:
+            return (self._matrix(texts) @ self.postings).toarray()
+        # For one text, SciPy takes longer to build its two matrices than NumPy to add the postings.
+        (weights, terms, _), postings = self._tfidf(texts), self.postings
+        ends = postings.indptr[terms + 1]
+        sizes = ends - postings.indptr[terms]
+        places = np.arange(sizes.sum()) + (ends - sizes.cumsum()).repeat(sizes)
+        products = postings.data[places] * weights.repeat(sizes)
+        sums = np.bincount(postings.indices[places], products, len(self.states))
+        return sums.astype(np.float32)[None]
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Return what `from_arrays` needs."""
@@ -97,26 +103,28 @@ class Anchors:
     def units(self, means: Matrix) -> Matrix:
         """Return the two mean states of each text, centred and each of unit length."""
         halves = ((means - self.centre) * self.scale).reshape(len(means), 2, -1)
-        lengths = np.linalg.norm(halves, axis=2, keepdims=True)
+        lengths = np.sqrt(np.square(halves).sum(2, keepdims=True))
         return (halves / (lengths + 1e-9)).reshape(len(means), -1)
 
-    def _tfidf(self, texts: Sequence[str]) -> sparse.csr_array:
-        """Weigh sublinear counts. A text's words and its n-grams each get half of its length."""
-        groups = [
-            Counter(self.terms[term] for term in group if term in self.terms)
-            for text in texts
-            for group in _terms(text)
-        ]
-        columns = np.fromiter(chain.from_iterable(groups), np.int32)
-        counts = np.fromiter(chain.from_iterable(map(Counter.values, groups)), np.float32)
-        sizes = np.array([*map(len, groups)], np.int32)
-        weights, group = (
-            (1 + np.log(counts)) * self.idf[columns],
-            np.repeat(range(len(sizes)), sizes),
-        )
-        weights /= np.sqrt(2 * np.bincount(group, weights**2))[group]
-        ends = np.append(0, np.cumsum(sizes)[1::2]).astype(np.int32)
-        return sparse.csr_array((weights, columns, ends), (len(texts), len(self.terms)))
+    def _matrix(self, texts: Sequence[str]) -> sparse.csr_array:
+        weights, terms, sizes = self._tfidf(texts)
+        ends = np.append(0, sizes.cumsum()[1::2]).astype(np.int32)
+        return sparse.csr_array((weights, terms, ends), (len(texts), len(self.terms)))
+
+    def _tfidf(self, texts: Sequence[str]) -> tuple[Matrix, NDArray[np.int32], NDArray[np.int32]]:
+        """Weigh sublinear counts. A text's words and its n-grams each get half of its length.
+
+        Returns the known terms' weights and columns, and how many of them each such half has.
+        """
+        halves = [Counter(map(self.terms.get, half)) for text in texts for half in _terms(text)]
+        for counted in halves:
+            counted.pop(None, 0)
+        terms = np.fromiter(chain.from_iterable(halves), np.int32)
+        counts = np.fromiter(chain.from_iterable(map(Counter.values, halves)), np.float32)
+        sizes = np.array([*map(len, halves)], np.int32)
+        weights, half = (1 + np.log(counts)) * self.idf[terms], np.arange(len(sizes)).repeat(sizes)
+        weights /= np.sqrt(2 * np.bincount(half, weights**2))[half]
+        return weights, terms, sizes
 
 
 def _terms(text: str) -> tuple[list[str], Iterator[str]]:

@@ -9,6 +9,7 @@ import io
 import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,7 +86,7 @@ class FrozenEncoder:
         self.stages, self.arrays = stages, {k: arrays[k] for k in ("about", "table", "row_scales")}
         about = json.loads(arrays["about"].tobytes())
         self.pieces, self._prefix = Pieces(about["tokenizer"], about["limit"]), about["prefix"]
-        self._interpreters = [[*map(Signatures, stages)] for _ in range(threads)]
+        self._graphs, self._threads = [*map(Signatures, stages)], threads
 
     def tokenize(self, texts: Sequence[str]) -> list[NDArray[np.int32]]:
         """Return each text's pieces, after the encoder's prefix."""
@@ -96,26 +97,16 @@ class FrozenEncoder:
     ) -> Encoded:
         """Encode one text or more, with the first `depth` stages or else with all."""
         rows = self.tokenize(texts)
+        encode = partial(self._encode, self._graphs[:depth], steps=steps)
+        if len(rows) == 1:
+            return encode(rows)
         # Texts of one length make sequences of one shape, for which LiteRT need not plan again.
         order = sorted(range(len(rows)), key=lambda row: len(rows[row]))
-        shares = [order[start : start + _SHARE] for start in range(0, len(rows), _SHARE)]
-        threads, done = min(len(self._interpreters), len(shares)), dict[int, Encoded]()
-
-        def work(thread: int) -> None:
-            stages = self._interpreters[thread][:depth]
-            for number in range(thread, len(shares), threads):
-                done[number] = self._encode(stages, [rows[row] for row in shares[number]], steps)
-
-        if threads == 1:
-            work(0)
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(work, range(threads)))
-        parts, places = [done[number] for number in range(len(shares))], np.argsort(order)
-        means, kept = (
-            np.concatenate([part.means for part in parts]),
-            [s for part in parts for s in part.steps],
-        )
+        shares = [[rows[row] for row in order[n : n + _SHARE]] for n in range(0, len(rows), _SHARE)]
+        with ThreadPoolExecutor(self._threads) as pool:  # It starts no thread until it is used.
+            parts = [*(pool.map if self._threads > 1 else map)(encode, shares)]
+        places, kept = np.argsort(order), [own for part in parts for own in part.steps]
+        means = np.concatenate([part.means for part in parts])
         return Encoded(means[places], [kept[place] for place in places] if steps else [])
 
     def _encode(

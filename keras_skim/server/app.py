@@ -18,13 +18,13 @@ from keras_skim.server.service import Service
 
 def create_app(service: Service) -> FastAPI:
     """Return the application for a model."""
-    files, access, litert, capture, llm, cache_size = service
+    files, access, litert, capture, llm, cache_size, threads = service
     cascade, metrics = Cascade.from_files(files, llm=llm), Metrics()
     if not cascade.reader.llm:  # Start the reader, so that no request waits for that.
         cascade.predict(["ready"], "reader")
     elif cascade.policy.llm:
         cascade.reader(["ready"])  # This starts the local reader, and asks the LLM nothing.
-    # A worker has one core. NumPy's idle threads would spin on the others after every batch.
+    # Each batch has one core. NumPy's idle threads would spin on the others after every batch.
     threadpool_limits(1)
     # The interactive docs would run another site's scripts on the page that holds the token.
     app = FastAPI(
@@ -37,7 +37,7 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={RequestValidationError: _invalid},
     )
-    app.include_router(api_routes(cascade, metrics, capture, cache_size))
+    app.include_router(api_routes(cascade, metrics, capture, cache_size, threads))
     schema = app.openapi()
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     if access.token is None:

@@ -11,7 +11,7 @@ from keras_skim.server import limits
 from keras_skim.server.admission import admit
 
 # Costs are estimated microseconds of reading.
-_INLINE_COST = 8_000  # A batch this small runs on the event loop, which saves waking the thread.
+_INLINE_COST = 8_000  # A lone request this small is read on the event loop, which is quicker.
 _BATCH_COST = 32_000  # Larger batches are hardly quicker a text, and keep others waiting.
 
 
@@ -26,7 +26,7 @@ class _Job:
 
 
 class Batcher:
-    """A bounded queue in front of one reading thread.
+    """A bounded queue in front of the reading threads.
 
     A batch is whatever came while the last one was read, so a lone request waits for nothing. A
     request that does not fit in one batch goes to the back of the queue after each of its turns.
@@ -34,16 +34,20 @@ class Batcher:
     Args:
         read: Answers a list of texts.
         cost: Estimates the microseconds that a text takes to read.
+        threads: How many batches may be read at once.
     """
 
     def __init__(
-        self, read: Callable[[list[str]], Sequence[Result]], cost: Callable[[str], int]
+        self,
+        read: Callable[[list[str]], Sequence[Result]],
+        cost: Callable[[str], int],
+        threads: int = 1,
     ) -> None:
         self._read, self._cost = read, cost
-        self._thread = ThreadPoolExecutor(1, "reader")
+        self._threads, self._pool = threads, ThreadPoolExecutor(threads, "reader")
         self._queue: deque[_Job] = deque()
-        self._unanswered: set[_Job] = set()  # The queue, and the batch that is being read.
-        self._draining: asyncio.Task[None] | None = None
+        self._unanswered: set[_Job] = set()  # The queue, and the batches that are being read.
+        self._draining: list[asyncio.Task[None]] = []
 
     async def read(self, texts: list[str]) -> Sequence[Result]:
         """Return the texts' results, or raise a 503 at once if they would wait too long."""
@@ -54,8 +58,9 @@ class Batcher:
         admit(max(job.cost, _BATCH_COST), others, limits.WAITING_COST)
         self._queue.append(job)
         self._unanswered.add(job)
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain())
+        self._draining = [task for task in self._draining if not task.done()]
+        if len(self._draining) < self._threads:
+            self._draining.append(asyncio.create_task(self._drain()))
         try:
             return await job.done
         finally:
@@ -65,10 +70,10 @@ class Batcher:
         while self._queue:
             owners, texts, costs = zip(*self._next_batch(), strict=True)
             try:
-                if sum(costs) <= _INLINE_COST:
+                if sum(costs) <= _INLINE_COST and len(self._unanswered) == 1:
                     results = self._read([*texts])
                 else:
-                    results = await asyncio.wrap_future(self._thread.submit(self._read, [*texts]))
+                    results = await asyncio.wrap_future(self._pool.submit(self._read, [*texts]))
             except Exception as error:
                 for job in owners:
                     if not job.done.done():
@@ -86,8 +91,12 @@ class Batcher:
                     job.done.set_result(job.results)
 
     def _next_batch(self) -> list[tuple[_Job, str, int]]:
-        """Take texts from the front of the queue until the batch is full, and at least one."""
-        batch, room = [], _BATCH_COST
+        """Take texts from the front of the queue until the batch is full, and at least one.
+
+        A batch holds no more than its thread's share of the work, or the other threads would idle.
+        """
+        share = sum(job.cost for job in self._unanswered) / self._threads
+        batch, room = [], min(_BATCH_COST, share + 1) if len(self._queue) > 1 else _BATCH_COST
         while self._queue and room > 0:
             job = self._queue.popleft()
             while job.unread and room > 0:

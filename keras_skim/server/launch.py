@@ -10,6 +10,7 @@ from functools import partial
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
+from keras_skim.cores import CORES
 from keras_skim.errors import SkimError
 from keras_skim.server import limits
 from keras_skim.server.app import create_app
@@ -20,8 +21,9 @@ from keras_skim.terminal import printable
 
 def launch(service: Service, host: str, port: int, workers: int) -> None:
     """Serve a model. Every worker gets these same files, whatever becomes of their folder."""
+    threads = min(max(CORES // workers, 1), limits.THREADS)
     config = uvicorn.Config(
-        partial(create_app, service),
+        partial(create_app, service._replace(threads=threads)),
         factory=True,
         workers=workers,
         http=Connection,

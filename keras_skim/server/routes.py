@@ -41,7 +41,7 @@ _PROBLEMS = {
 
 
 def api_routes(
-    cascade: Cascade, metrics: Metrics, capture: Capture | None, cache_size: int
+    cascade: Cascade, metrics: Metrics, capture: Capture | None, cache_size: int, threads: int
 ) -> APIRouter:
     """Return the operations on one model."""
     info, labels = cascade.info, set(cascade.labels)
@@ -58,7 +58,9 @@ def api_routes(
 
     cascade.reader.cost("")  # A reader that times itself does so before the first request.
     local = cascade.reader.llm is None
-    batcher = Batcher(read_batch, cascade.reader.cost) if local else Overlapping(read_batch)
+    batcher = (
+        Batcher(read_batch, cascade.reader.cost, threads) if local else Overlapping(read_batch)
+    )
     answers = AnswerCache(batcher.read, cascade.labels, cache_size, metrics.cache_hits.inc)
 
     @router.post(READ_PATH, response_model=ReadResponse, **_protected(*_PROBLEMS))

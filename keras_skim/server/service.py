@@ -17,6 +17,7 @@ class Service(NamedTuple):
         capture: Where the texts are kept, if they are.
         llm: Where the reader is, if it is an LLM.
         cache_size: How many recent answers each worker remembers.
+        threads: How many cores each worker reads on.
     """
 
     files: ModelFiles
@@ -25,3 +26,4 @@ class Service(NamedTuple):
     capture: Capture | None = None
     llm: LLMClient | None = None
     cache_size: int = 0
+    threads: int = 1

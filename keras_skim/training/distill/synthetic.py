@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from keras_skim.backend import CORES
+from keras_skim.cores import CORES
 from keras_skim.data.rows import Rows
 from keras_skim.data.sampling import fingerprint
 from keras_skim.generation import local

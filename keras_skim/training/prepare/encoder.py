@@ -11,10 +11,10 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.backend import CORES
 from keras_skim.conversion.converter import int8_rows
 from keras_skim.conversion.transformer_file import convert_encoder
 from keras_skim.data.sources import STARTER, load
+from keras_skim.interpreter import MOST_AT_ONCE
 from keras_skim.models.encoder import build_encoder
 from keras_skim.pretrained.cache import private_folder, write_private
 from keras_skim.pretrained.checkpoint import open_checkpoint
@@ -32,7 +32,7 @@ from keras_skim.terminal import note, progress
 from keras_skim.text.normalization import emoji_names
 
 _FILE_VERSION = 3  # Raise this when the cached files' content changes.
-_MOST_THREADS, _BLOCK = 8, 2_048
+_BLOCK = 2_048
 
 
 class Encoder:
@@ -41,7 +41,7 @@ class Encoder:
     def __init__(self, source: SentenceEncoder) -> None:
         self.source, self.emoji = source, emoji_names()
         parts = self._cached("tflite", lambda: _converted(source))
-        self.frozen = FrozenEncoder(*parts, min(CORES, _MOST_THREADS))
+        self.frozen = FrozenEncoder(*parts, MOST_AT_ONCE)
 
     def encode(self, texts: Sequence[str], depth: int | None = None) -> NDArray[np.float32]:
         """Return the `[texts, stages, width]` mean states of normalized texts."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_skim.backend import CORES
+from keras_skim.cores import CORES
 from keras_skim.data.sampling import copies, hold_out
 from keras_skim.data.splits import NO_FOLD
 from keras_skim.metrics.tradeoff import Floats

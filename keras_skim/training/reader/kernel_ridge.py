@@ -1,6 +1,7 @@
 """Kernel ridge regression on the labels, from the encoder's states and TF-IDF."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import linalg
 
 from keras_skim.policy.task import Task
 from keras_skim.policy.temperature import fit_weights
-from keras_skim.readers.kernel import Anchors, Matrix, Similarities
+from keras_skim.readers.kernel import Anchors, Matrix
 from keras_skim.readers.sentence_encoder import last_two
 from keras_skim.text.near_copies import near_copy_groups
 
@@ -47,11 +48,8 @@ class KernelHead(NamedTuple):
 
     def logits(self, texts: Sequence[str], means: Matrix) -> Matrix:
         """Return the logits of normalized texts."""
-        blocks = _compared(self.anchors, texts, means[:, : self.depth])
-        kernels = (similarities.kernel(self.middle_share) for _, similarities in blocks)
-        return (
-            np.concatenate([np.tensordot(kernel, self.dual, 1) for kernel in kernels]) + self.bias
-        )
+        blocks = _kernels(self.anchors, texts, means[:, : self.depth], self.middle_share)
+        return np.concatenate([np.tensordot(own, self.dual, 1) for _, own in blocks]) + self.bias
 
 
 def fit_head(
@@ -72,17 +70,17 @@ def fit_head(
     depth, (share, penalty, scale, bias) = _best_settings(chosen, prior, task, any_depth)
     means = last_two(chosen.means[:, :depth])
     anchors = Anchors.fit(chosen.texts, means)
-    among = anchors.compare(chosen.texts, means)
+    among = anchors.kernel(means, anchors.shared_terms(chosen.texts), share)
 
     # Whitening by the anchors' own kernel makes this a plain ridge, which is safe in float32.
     eye = np.eye(len(chosen.texts), dtype=np.float32)
-    root = linalg.cholesky(among.kernel(share) + 1e-3 * eye, lower=True)
+    root = linalg.cholesky(among + 1e-3 * eye, lower=True)
     grams = np.zeros((fits, *root.shape), np.float32)  # Of each fold, and last of the other rows.
     moments = np.zeros((fits, *chosen.targets.shape), np.float32)
     for fold in np.unique(folds).tolist():
         own = rows.take(np.flatnonzero(folds == fold))
-        for block, similarities in _compared(anchors, own.texts, own.means[:, :depth]):
-            features = linalg.solve_triangular(root, similarities.kernel(share).T, lower=True)
+        for block, kernel in _kernels(anchors, own.texts, own.means[:, :depth], share):
+            features = linalg.solve_triangular(root, kernel.T, lower=True)
             grams[fold] += features @ features.T
             moments[fold] += features @ own.targets[block]
     gram, moment = grams.sum(0) + penalty * eye, moments.sum(0)
@@ -105,21 +103,22 @@ def _best_settings(
     groups = np.unique(near_copy_groups(rows.texts), return_index=True)[1]
     rows, stages = rows.take(np.sort(groups)[:_MOST_TUNED]), rows.means.shape[1]
     anchors, tried = Anchors.fit(rows.texts, last_two(rows.means)), {}
+    shared = anchors.shared_terms(rows.texts)
     for depth in range(2 if any_depth and len(groups) >= _FEWEST_FOR_DEPTH else stages, stages + 1):
         means = last_two(rows.means[:, :depth])
-        among = anchors.with_means(means).compare(rows.texts, means)
-        tried[depth] = _best_at_depth(among, rows.targets, prior, task)
+        kernel = partial(anchors.with_means(means).kernel, means, shared)
+        tried[depth] = _best_at_depth(kernel, rows.targets, prior, task)
     near = min(loss for loss, _ in tried.values()) * (1 + _NEAR_DEPTH)
     return next((depth, own) for depth, (loss, own) in tried.items() if loss <= near)
 
 
 def _best_at_depth(
-    among: Similarities, targets: Matrix, prior: Matrix, task: Task
+    kernel: Callable[[float], Matrix], targets: Matrix, prior: Matrix, task: Task
 ) -> tuple[float, _Settings]:
     """Return the lowest leave-one-out loss, and the best settings."""
     tried = []
     for share in _MIDDLE_SHARES:
-        values, vectors = linalg.eigh(among.kernel(share), driver="evd")
+        values, vectors = linalg.eigh(kernel(share), driver="evd")
         for penalty in _PENALTIES:
             scaled = vectors / (values + penalty)
             dual = scaled @ (vectors.T @ targets)
@@ -134,12 +133,13 @@ def _best_at_depth(
     return lowest, min(near, key=lambda each: (each[1], each[0]))[2]
 
 
-def _compared(
-    anchors: Anchors, texts: Sequence[str], means: Matrix
-) -> Iterator[tuple[slice, Similarities]]:
+def _kernels(
+    anchors: Anchors, texts: Sequence[str], means: Matrix, share: float
+) -> Iterator[tuple[slice, Matrix]]:
     for start in range(0, len(texts), _BLOCK):
         block = slice(start, start + _BLOCK)
-        yield block, anchors.compare(texts[block], last_two(means[block]))
+        shared = anchors.shared_terms(texts[block])
+        yield block, anchors.kernel(last_two(means[block]), shared, share)
 
 
 def _prior(rows: Sample) -> Matrix:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from keras_skim.backend import CORES, keras
+from keras_skim.backend import keras
 from keras_skim.conversion.check import check_transformer
 from keras_skim.conversion.transformer_file import convert_transformer
+from keras_skim.cores import CORES
 from keras_skim.errors import SkimError
 from keras_skim.models.encoder import build_encoder
 from keras_skim.options import TextFunction
