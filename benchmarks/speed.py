@@ -101,6 +101,7 @@ def main() -> None:
     peer, samples = cached_fasttext(given.training_data, given.out), [*map(sample, given.test_data)]
     starts = {use: cold_start(given.model, samples[0][0], use) for use in ("skim", "reader")}
 
+    os.environ["OMP_NUM_THREADS"] = "1"
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     columns = [microseconds(given.model, peer, texts, given.with_reader) for texts in samples]
     rows = {f"{key}, µs a text": [f"{c[key]:.1f}" for c in columns] for key in columns[0]}

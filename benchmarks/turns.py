@@ -1,11 +1,14 @@
 """Timing contenders that take turns, so that a change in the machine's speed slows all alike."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Any
 
 from threadpoolctl import threadpool_limits
+
+os.environ["OMP_NUM_THREADS"] = "1"  # A reader that is loaded from now on uses one thread.
 
 
 def milliseconds(

@@ -1,5 +1,7 @@
 """What the verbs share: common arguments, and how a verb is run and fails."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -155,6 +157,10 @@ def run(command: click.Command) -> None:
     """Run a verb, or a group of them. A user's mistake exits with 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Labels may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # TensorFlow makes a million objects that live to the end. By default, Python would spend over a
+    # second looking through them for garbage while the verb runs, and as long again at its exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         command.main(
             standalone_mode=False,

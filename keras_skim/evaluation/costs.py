@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from keras_skim.options import Use
 
-_TIMED_TEXTS, _TIMED_SECONDS = 200, 0.5
+_TIMED_TEXTS, _TIMED_SECONDS = 200, 0.2
 
 
 def microseconds(predict: Callable[[list[str], Use], object], texts: list[str], use: Use) -> float:

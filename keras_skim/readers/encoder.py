@@ -1,14 +1,15 @@
 """A frozen sentence encoder under heads fitted to the user's labels, as a reader."""
 
 import json
+import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_skim.interpreter import Signatures
+from keras_skim.interpreter import MOST_AT_ONCE, Signatures
 from keras_skim.metrics.tradeoff import Floats
 from keras_skim.policy.answers import Scores
 from keras_skim.policy.task import task_for
@@ -20,13 +21,19 @@ from keras_skim.text.batching import length_batches
 from keras_skim.text.normalization import Normalizer
 from keras_skim.text.pieces import Pieces
 
-_BLOCK = 256  # Texts at a time, which bounds the memory of their states.
+_BLOCK = 512  # Texts at a time, which bounds the memory of their states.
 
 
 class EncoderReader(WordPieceReader):
     """A kernel head on a frozen encoder. A file from before 0.5.0 may add a BiLSTM head."""
 
     kind, format_version = "encoder", 6
+
+    @classmethod
+    def load(cls, content: bytes, labels: list[str]) -> Self:
+        """Return a reader that shares a long list among the cores, or `OMP_NUM_THREADS` of them."""
+        asked = os.environ.get("OMP_NUM_THREADS", "")
+        return cls(content, labels, max(int(asked), 1) if asked.isdecimal() else MOST_AT_ONCE)
 
     def read(self, texts: Sequence[str]) -> Probabilities:
         """Return the texts' probabilities."""

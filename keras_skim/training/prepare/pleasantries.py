@@ -27,9 +27,13 @@ class Pleasantries(NamedTuple):
     def find(cls, encoder: Encoder, vectors: Vectors, public: Sequence[str]) -> Self:
         """Pick them from the public words, which all have vectors."""
         table = np.stack([vectors[word] for word in public])
-        centre = table.mean(0)
+        table -= (centre := table.mean(0))
         seeds = encoder.encode(_SEEDS).reshape(len(_SEEDS), -1)
-        cosines = normalize(seeds - centre) @ normalize(table - centre).T
+        cosines = (
+            normalize(seeds - centre)
+            @ table.T
+            / np.sqrt(np.einsum("ij,ij->i", table, table) + 1e-12)
+        )
         nearest = np.argsort(-cosines, 1)[:, :_NEIGHBOURS]
         # The nearest words are listed more often, and so are drawn more often.
         drawn = np.repeat(nearest, range(nearest.shape[1], 0, -1), 1).ravel().tolist()

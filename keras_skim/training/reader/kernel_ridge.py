@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
+from threadpoolctl import threadpool_limits
 
 from keras_skim.policy.task import Task
 from keras_skim.policy.temperature import fit_weights
@@ -67,7 +68,9 @@ def fit_head(
     rarest = np.where(rows.targets > 0, prior, prior.max()).min(1)
     order = np.argsort(np.random.default_rng(0).random(len(rarest)) * rarest**0.5)
     chosen = rows.take(order[:_MOST_ANCHORS])
-    depth, (share, penalty, scale, bias) = _best_settings(chosen, prior, task, any_depth)
+    # NumPy and SciPy have a pool of threads each. Where they take turns, the idle one spins.
+    with threadpool_limits(1):
+        depth, (share, penalty, scale, bias) = _best_settings(chosen, prior, task, any_depth)
     means = last_two(chosen.means[:, :depth])
     anchors = Anchors.fit(chosen.texts, means)
     among = anchors.kernel(means, anchors.shared_terms(chosen.texts), share)

@@ -56,7 +56,7 @@ class TrainedReader:
         return replace(self, reader=CachedReader(ChainReader(first, llm)))
 
     def shipped(self) -> Reader:
-        """Return the reader as users will run it: on one thread, and with no cache."""
+        """Return the reader as users will run it, with no cache."""
         reader = self.reader
         reader.close()
         if not reader.content:
