@@ -2,17 +2,21 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from conftest import report_of, save_csv, toy_rows, verb
 
 import keras_skim
+from keras_skim import interpreter
 from keras_skim.data import splits
 from keras_skim.data.sources import STARTER, load
 from keras_skim.options import Options
 from keras_skim.policy.task import SINGLE_LABEL
 from keras_skim.pretrained.encoders import ENGLISH, MULTILINGUAL, choose_encoder
+from keras_skim.readers.kernel import Anchors
+from keras_skim.readers.sentence_encoder import FrozenEncoder
 from keras_skim.text.look_alikes import look_alikes
 from keras_skim.text.normalization import Normalizer, emoji_names
 from keras_skim.training import settings
@@ -119,6 +123,29 @@ def test_a_texts_states_do_not_depend_on_the_others_or_on_later_stages(tiny_sour
     alone = np.concatenate([encoder.encode([text]) for text in texts])
     np.testing.assert_allclose(together, alone, atol=0.05)
     np.testing.assert_array_equal(encoder.encode(texts, depth=1), together[:, :1])
+
+
+def test_one_text_shares_the_same_terms_with_the_anchors_as_it_does_in_a_list():
+    anchors = Anchors.fit(ENGLISH_TEXTS, np.random.default_rng(0).random((200, 8), np.float32))
+    texts = [*ENGLISH_TEXTS[:5], *NEW_TEXTS[:20], "", "zzqx", "好吃 " * 9, "app " * 2_000]
+    alone = np.concatenate([anchors.shared_terms([text]) for text in texts])
+    assert alone == pytest.approx(anchors.shared_terms(texts), abs=1e-5)
+    assert alone.diagonal()[:5] == pytest.approx(1, abs=1e-5)
+
+
+def test_threads_change_no_state_and_make_a_bounded_number_of_interpreters(
+    tiny_source, monkeypatch
+):
+    frozen, made = Encoder(tiny_source).frozen, []
+    expected = FrozenEncoder(frozen.stages, frozen.arrays)(ENGLISH_TEXTS).means
+    monkeypatch.setattr(interpreter, "MOST_AT_ONCE", 2)
+    plain = interpreter.Interpreter
+    monkeypatch.setattr(interpreter, "Interpreter", lambda **x: made.append(1) or plain(**x))
+    shared = FrozenEncoder(frozen.stages, frozen.arrays, threads=3)
+    with ThreadPoolExecutor(6) as pool:
+        for encoded in pool.map(shared, [ENGLISH_TEXTS] * 6):
+            assert np.array_equal(encoded.means, expected)
+    assert len(frozen.stages) <= len(made) <= 2 * len(frozen.stages)
 
 
 def test_a_damaged_file_in_the_cache_is_made_again(tiny_source, own_cache):

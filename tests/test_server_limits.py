@@ -224,15 +224,34 @@ def test_single_texts_are_answered_in_the_middle_of_a_long_request(queue):
     asyncio.run(scenario())
 
 
-@given(st.lists(st.lists(st.integers(1, 20_000), min_size=1, max_size=8), max_size=6))
-def test_requests_of_any_sizes_get_their_own_results_in_order(costs):
+@given(
+    st.lists(st.lists(st.integers(1, 20_000), min_size=1, max_size=8), max_size=6),
+    st.integers(1, 3),
+)
+def test_requests_of_any_sizes_get_their_own_results_in_order(costs, threads):
     requests = [[(n, row, cost) for row, cost in enumerate(own)] for n, own in enumerate(costs)]
 
     async def scenario():
-        batcher = Batcher(list, lambda text: text[-1])
+        batcher = Batcher(list, lambda text: text[-1], threads)
         return await asyncio.gather(*map(batcher.read, requests))
 
     assert asyncio.run(scenario()) == requests
+
+
+def test_waiting_requests_are_shared_among_the_threads():
+    together, sizes = threading.Barrier(2, timeout=60), []
+
+    def read(texts):
+        together.wait()  # This fails unless two batches are being read at once.
+        sizes.append(len(texts))
+        return texts
+
+    async def scenario():
+        batcher = Batcher(read, lambda _: 1_000, threads=2)
+        return await asyncio.gather(*(batcher.read([text]) for text in "abcdefgh"))
+
+    assert asyncio.run(scenario()) == [[text] for text in "abcdefgh"]
+    assert sizes == [4, 4]
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])

@@ -96,7 +96,7 @@ class Batcher:
         A batch holds no more than its thread's share of the work, or the other threads would idle.
         """
         share = sum(job.cost for job in self._unanswered) / self._threads
-        batch, room = [], min(_BATCH_COST, share + 1) if len(self._queue) > 1 else _BATCH_COST
+        batch, room = [], min(_BATCH_COST, max(share, 1)) if len(self._queue) > 1 else _BATCH_COST
         while self._queue and room > 0:
             job = self._queue.popleft()
             while job.unread and room > 0:
