@@ -60,7 +60,6 @@ def main() -> None:
             commands = {
                 "plain": (str(Path(__file__).with_name("plain_server.py")), given.model, given.peer)
             } | commands
-            # The peer's threads use every core, and one of our workers uses one.
             commands["serve --workers 2"] = (*serve, "--workers", "2")
         else:
             commands["capture"] = (

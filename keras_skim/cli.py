@@ -157,7 +157,7 @@ def run(command: click.Command) -> None:
     """Run a verb, or a group of them. A user's mistake exits with 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Labels may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # TensorFlow makes a million objects that live to the end. By default, Python would spend over a
+    # TensorFlow makes very many objects that live to the end. By default, Python would spend over a
     # second looking through them for garbage while the verb runs, and as long again at its exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -96,13 +96,13 @@ class FunctionReader(SavedReader):
         if not isinstance(answer, Mapping):
             self.unnamed |= order is None
             return answer if order is None else np.asarray(answer)[order]
-        row = np.full(len(self.labels), np.nan)
+        row, missing = np.zeros(len(self.labels)), np.ones(len(self.labels), bool)
         for name, probability in answer.items():
             if (position := self._index.find(str(name))) is None:
                 label_order([*self.labels, name], self.labels, "The reader function")
-            # A NaN of the function's own must not pass for a label that it left out.
-            row[position] = np.nan_to_num(row[position]) + np.nan_to_num(probability, nan=-np.inf)
-        return self._task.completed(row)
+            row[position] += probability
+            missing[position] = False
+        return self._task.completed(row, missing)
 
 
 def _are_names(answer: Any) -> bool:

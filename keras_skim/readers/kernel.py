@@ -103,7 +103,7 @@ class Anchors:
     def units(self, means: Matrix) -> Matrix:
         """Return the two mean states of each text, centred and each of unit length."""
         halves = ((means - self.centre) * self.scale).reshape(len(means), 2, -1)
-        lengths = np.sqrt(np.square(halves).sum(2, keepdims=True))
+        lengths = np.linalg.norm(halves, axis=2, keepdims=True)
         return (halves / (lengths + 1e-9)).reshape(len(means), -1)
 
     def _matrix(self, texts: Sequence[str]) -> sparse.csr_array:

@@ -103,8 +103,11 @@ class FrozenEncoder:
         # Texts of one length make sequences of one shape, for which LiteRT need not plan again.
         order = sorted(range(len(rows)), key=lambda row: len(rows[row]))
         shares = [[rows[row] for row in order[n : n + _SHARE]] for n in range(0, len(rows), _SHARE)]
-        with ThreadPoolExecutor(self._threads) as pool:  # It starts no thread until it is used.
-            parts = [*(pool.map if min(self._threads, len(shares)) > 1 else map)(encode, shares)]
+        if min(self._threads, len(shares)) > 1:
+            with ThreadPoolExecutor(self._threads) as pool:
+                parts = list(pool.map(encode, shares))
+        else:
+            parts = list(map(encode, shares))
         places, kept = np.argsort(order), [own for part in parts for own in part.steps]
         means = np.concatenate([part.means for part in parts])
         return Encoded(means[places], [kept[place] for place in places] if steps else [])

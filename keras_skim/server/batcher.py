@@ -95,8 +95,10 @@ class Batcher:
 
         A batch holds no more than its thread's share of the work, or the other threads would idle.
         """
-        share = sum(job.cost for job in self._unanswered) / self._threads
-        batch, room = [], min(_BATCH_COST, max(share, 1)) if len(self._queue) > 1 else _BATCH_COST
+        batch, room = [], float(_BATCH_COST)
+        if len(self._queue) > 1:
+            share = sum(job.cost for job in self._unanswered) / self._threads
+            room = min(room, max(share, 1))
         while self._queue and room > 0:
             job = self._queue.popleft()
             while job.unread and room > 0:

@@ -1,6 +1,6 @@
 """What one worker takes on. The limits of a single request's body are in `network/wire.py`."""
 
-THREADS = 4  # That read at once. More would mostly wait for each other's turns in Python.
+THREADS = 4  # That read at once. About a quarter of a read is Python, where threads take turns.
 CONNECTIONS = 1000
 HEAD_BYTES = 64 * 1024  # Of one request: its line, its headers and the framing of its chunks.
 BUFFERED_BYTES = 16 * 1024 * 1024  # Of all the bodies that have arrived and have no answer yet.

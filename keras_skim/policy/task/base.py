@@ -125,8 +125,8 @@ class Task(ABC):
         """Split the task into plain classifications: the labels of each, and each row's class."""
 
     @abstractmethod
-    def completed(self, named: Floats) -> Floats:
-        """Fill in one text's probabilities, which are NaN for the labels that were not named."""
+    def completed(self, row: Floats, missing: Flags) -> Floats:
+        """Fill in one text's probabilities, which are 0 for the `missing` labels."""
 
     @abstractmethod
     def normalized(self, scores: Floats) -> Floats:

@@ -101,8 +101,8 @@ class MultiLabel(Task):
         mixed = np.flatnonzero(flags.any(0) & ~flags.all(0))
         return [(label, flags[:, label[0]].astype(int)) for label in mixed[:, None]]
 
-    def completed(self, named: Floats) -> Floats:
-        return np.nan_to_num(named)
+    def completed(self, row: Floats, missing: Flags) -> Floats:
+        return row
 
     def normalized(self, scores: Floats) -> Floats:
         if not np.all((scores >= 0) & (scores <= 1)):

@@ -107,10 +107,9 @@ class SingleLabel(Task):
     def choices(self, flags: Flags) -> list[tuple[NDArray[np.int_], NDArray[np.int_]]]:
         return [(np.flatnonzero(flags.any(0)), flags.argmax(1))]
 
-    def completed(self, named: Floats) -> Floats:
+    def completed(self, row: Floats, missing: Flags) -> Floats:
         """The labels that were left out share what is left."""
-        rest, missing = max(1 - float(np.nansum(named)), 0), np.isnan(named)
-        return np.where(missing, rest / max(int(missing.sum()), 1), named)
+        return row + missing * max(1 - row.sum(), 0) / max(missing.sum(), 1)
 
     def normalized(self, scores: Floats) -> Floats:
         totals = scores.sum(axis=1, keepdims=True)

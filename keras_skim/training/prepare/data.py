@@ -9,7 +9,7 @@ from keras_skim.data.splits import Splits
 from keras_skim.policy.task import Task, task_for
 from keras_skim.text.labels import LabelIndex
 
-Origin = Literal["user", "model", "made up"]
+LabelSource = Literal["user", "model", "made up"]
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,17 @@ class TrainingData(Splits):
     """
 
     descriptions: Mapping[str, str] = field(default_factory=dict)
-    origin: Origin = "user"
+    origin: LabelSource = "user"
     unlabelled: Sequence[str] = ()
     excerpts: Sequence[str] = ()
     must_pass: Rows = field(default_factory=lambda: Rows([], []))
 
     @classmethod
     def of(
-        cls, splits: Splits, descriptions: Mapping[str, str] | None = None, origin: Origin = "user"
+        cls,
+        splits: Splits,
+        descriptions: Mapping[str, str] | None = None,
+        origin: LabelSource = "user",
     ) -> Self:
         """Start from split rows. The described labels are spelled as the rows spell them."""
         index, labels = LabelIndex(splits.labels), splits.labels

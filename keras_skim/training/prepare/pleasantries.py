@@ -29,11 +29,7 @@ class Pleasantries(NamedTuple):
         table = np.stack([vectors[word] for word in public])
         table -= (centre := table.mean(0))
         seeds = encoder.encode(_SEEDS).reshape(len(_SEEDS), -1)
-        cosines = (
-            normalize(seeds - centre)
-            @ table.T
-            / np.sqrt(np.einsum("ij,ij->i", table, table) + 1e-12)
-        )
+        cosines = normalize(seeds - centre) @ normalize(table, copy=False).T
         nearest = np.argsort(-cosines, 1)[:, :_NEIGHBOURS]
         # The nearest words are listed more often, and so are drawn more often.
         drawn = np.repeat(nearest, range(nearest.shape[1], 0, -1), 1).ravel().tolist()

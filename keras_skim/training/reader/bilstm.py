@@ -53,8 +53,7 @@ def new_bilstm(
         settings.input_dropout,
         settings.word_dropout,
     )
-    task = data.task
-    return Classifier(model, data.labels, settings.schedule, options.seed, task)
+    return Classifier(model, data.labels, settings.schedule, options.seed, data.task)
 
 
 def exported_bilstm(bilstm: Classifier, data: TrainingData) -> TrainedReader:

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from keras_skim.backend import keras
 from keras_skim.metrics.tradeoff import Flags
-from keras_skim.policy.task import Task, task_of
+from keras_skim.policy.task import Task
 from keras_skim.terminal import note
 from keras_skim.text.batching import map_batches
 from keras_skim.text.pieces import Pieces
@@ -31,7 +31,7 @@ def fine_tune(
     note("Encoder: fitting a head to the frozen model")
     ids, valid_ids = pieces.tokenize(rows.texts), pieces.tokenize(data.valid.texts)
     truth, logits = data.valid.truth(data.labels), traced(model)
-    targets, task = rows.flags(data.labels), task_of(truth)
+    targets, task = rows.flags(data.labels), data.task
     _fit_head(model, ids, targets, task, settings)
 
     def evaluate() -> tuple[float, str]:
